@@ -1,0 +1,1 @@
+"""The DustLab engine: models, sensors, filters and the one loop that joins them."""
