@@ -1,0 +1,123 @@
+"""The one step that every reader shares: from a file to the columns that it wants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dust_engine.data.delimited import split_rows
+from dust_engine.data.header import Column, find_header, locate_columns
+from dust_engine.data.text_file import read_text
+from dust_engine.data.wording import counted, quoted
+from dust_engine.errors import InputError
+
+HEAD_BYTES = 200_000  # searched for the header
+MISSING = ("", "NaN", "nan", "NAN", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None")
+NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
+GROUPED = r"[+-]?[0-9]{1,3}(?:(?:,[0-9]{3})+\.|(?:\.[0-9]{3})+,)[0-9]+"  # 1,234.5 or 1.234,5
+MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
+
+
+@dataclass
+class Table:
+    name: str  # the file's base name: messages reach a browser, where a path does not belong
+    cells: pd.DataFrame  # text as written, under the reader's keys, indexed by line number
+    headings: dict[str, str]  # the file's own heading for each key
+    title: str  # whatever stands above the header
+    separator: str
+    notes: list[str]  # sentences for the reader's report
+
+    def text(self, key: str) -> pd.Categorical:
+        """A column without surrounding spaces; NaN where the reading is missing."""
+        codes, spellings = self.cells[key].factorize()
+        merged, labels = _tidy(pd.Series(spellings)).factorize()
+        return pd.Categorical.from_codes(np.append(merged, -1)[codes], labels)
+
+    def numbers(self, *keys: str) -> list[np.ndarray]:
+        """Columns as finite floats, NaN where the reading is missing.
+
+        Ask for related columns together: one's '0,5' settles what another's '1,234' means.
+        """
+        try:
+            columns = [_floats(self.cells[key]) for key in keys]
+        except pa.ArrowInvalid:
+            columns = [_floats(column) for column in self._respelled(keys)]
+        for key, column in zip(keys, columns, strict=True):
+            self.refuse(key, np.isinf(column), "is not a finite number.")
+        return columns
+
+    def refuse(self, key: str, wrong: np.ndarray | pd.Series, reason: str) -> None:
+        """Raise for the first row marked wrong, if any, naming the file, line, column and value."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise InputError(
+                f"{self.name}, line {self.cells.index[row]}, column {quoted(self.headings[key])}: "
+                f"{quoted(str(self.cells[key].iloc[row]))} {reason}"
+            )
+
+    def _respelled(self, keys: tuple[str, ...]) -> list[pd.Series]:
+        """Columns with each number as a program would write it."""
+        columns = {key: self._ungrouped(key) for key in keys}
+        commas = {key: column.str.contains(",", regex=False) for key, column in columns.items()}
+        first = next((key for key in keys if commas[key].any()), None)
+        if first is None:
+            return list(columns.values())
+
+        advice = "Write every number with the same decimal mark and no thousands separator."
+        if any(column.str.contains(".", regex=False).any() for column in columns.values()):
+            self.refuse(first, commas[first], f"has a comma where other numbers have a point. {advice}")
+        # Spreadsheets separate with semicolons exactly where the comma is the decimal mark.
+        if self.separator != ";" and all(
+            columns[key][commas[key]].str.fullmatch(MAYBE_THOUSANDS).all() for key in keys
+        ):
+            reason = "is ambiguous: the comma may mark decimals or thousands."
+            self.refuse(first, commas[first], f"{reason} Use a decimal point and no thousands separator.")
+        self.notes.append(f"{self.name}: commas in numbers were read as decimal marks.")
+        return [column.str.replace(",", ".") for column in columns.values()]
+
+    def _ungrouped(self, key: str) -> pd.Series:
+        column = _tidy(self.cells[key]).str.replace("−", "-")
+        odd = column.notna() & ~column.str.fullmatch(NUMBER)
+        if odd.any():
+            self.refuse(key, odd & ~column.str.fullmatch(GROUPED), "is not a finite number.")
+            column = column.mask(odd, column[odd].str.replace(r"[.,](?=.*[.,])", "", regex=True))
+        return column
+
+
+def read_table(path: Path, columns: Mapping[str, Column], keep_others: bool = False) -> Table:
+    """Read delimited text. `keep_others` adds every other named column under its heading (wide layouts)."""
+    name = path.name
+    content = read_text(path).encode()
+    head = content[:HEAD_BYTES].splitlines(keepends=True)
+    head_lines = [line.decode(errors="ignore") for line in head]  # the cut may split a character
+    header = find_header(name, head_lines, columns)
+    places = locate_columns(name, header, columns)
+    if keep_others:
+        for place, heading in enumerate(header.headings):
+            if heading and place not in places.values() and places.setdefault(heading, place) != place:
+                raise InputError(f"{name} has two columns for {quoted(heading)}. Rename or remove one.")
+
+    body = content[sum(map(len, head[: header.end])) :]
+    del content  # a large file is not held twice while it is split
+    rows, lines, notes = split_rows(name, body or b"\n", header)
+    if not len(rows):
+        raise InputError(f"{name} has a header but no rows.")
+    if header.start:
+        notes.insert(0, f"{name}: skipped {counted(header.start, 'line')} above the header.")
+    cells = rows.select(list(places.values())).rename_columns(list(places)).to_pandas(use_threads=False)
+    cells.index = pd.Index(lines, name="line", copy=False)
+    headings = {key: header.headings[place] for key, place in places.items()}
+    return Table(name, cells, headings, "".join(head_lines[: header.start]), header.separator, notes)
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    column = column.str.strip()
+    return column.mask(column.isin(MISSING))
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    return pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)

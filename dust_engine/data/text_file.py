@@ -1,0 +1,43 @@
+"""A file on disk as text, or the reason why it cannot be."""
+
+from pathlib import Path
+
+import chardet
+
+from dust_engine.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+# A table of numbers has too few letters to tell one legacy code page from another, so only one is offered.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def read_text(path: Path) -> str:
+    raw = _read_bytes(path)
+    found = chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS, no_match_encoding=None)
+    advice = "Save the table as CSV in UTF-8."
+    if found["encoding"] is None:
+        raise InputError(f"{path.name} is not a text file in a known encoding. {advice}")
+    try:
+        return raw.decode(found["encoding"])
+    except UnicodeError:
+        raise InputError(f"{path.name} is damaged or mixes text encodings. {advice}") from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            kind = "a folder" if path.is_dir() else "a pipe or device"
+            raise InputError(f"{path.resolve().name} is {kind}, not a file.")
+        if size == 0:
+            raise InputError(f"{path.name} is empty.")
+        if size > MAX_BYTES:
+            raise InputError(
+                f"{path.name} is larger than the limit of {MAX_BYTES / 1e9:g} GB. "
+                "Keep a shorter period or fewer columns."
+            )
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"{path.name} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
