@@ -1,8 +1,10 @@
 """The rows below a header, split into cells, each with the line that it starts on."""
 
+from collections.abc import Mapping
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -11,15 +13,55 @@ from dust_engine.data.header import Header
 from dust_engine.data.wording import counted, quoted
 from dust_engine.errors import InputError
 
+MISSING = ("", "NaN", "nan", "NAN", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None")
 
-def split_rows(name: str, body: bytes, header: Header) -> tuple[pa.Table, np.ndarray, list[str]]:
-    """Cells as text (null if blank), the line of each row, and notes on what was unusual."""
-    cells, blank_rows = _parse(name, body, header)
+
+def split_rows(
+    name: str, content: bytes, header: Header, numeric: Mapping[int, bool]
+) -> tuple[pa.Table, pd.Index, list[str]]:
+    """Cells (null if missing), the line of each row, and notes on what was unusual.
+
+    `numeric` says, for the place of each wanted column, whether it should hold numbers.
+    """
+    cells = _parse_clean(content, header, numeric)
+    if cells is None:
+        cells, lines, notes = _split_as_text(name, content[header.size :] or b"\n", header)
+    else:
+        lines, notes = pd.RangeIndex(header.end + 1, header.end + 1 + len(cells)), []
+    if all(column.null_count for column in cells.columns):
+        filled = reduce(pc.or_, map(pc.is_valid, cells.columns)).to_numpy()
+        if not filled.all():
+            notes.append(f"{name}: skipped {counted(int((~filled).sum()), 'empty row')}.")
+            cells, lines = cells.filter(filled), lines[filled]
+    return cells, lines, notes
+
+
+def _parse_clean(content: bytes, header: Header, numeric: Mapping[int, bool]) -> pa.Table | None:
+    """The fast way, on all cores. None unless each line is one row and every number is plainly written."""
+    if content.find(b'"', header.size) >= 0:
+        return None
+    types = {str(place): pa.large_string() for place in range(len(header.headings))}
+    for place, is_numeric in numeric.items():
+        types[str(place)] = pa.float64() if is_numeric else pa.dictionary(pa.int32(), pa.large_string())
+    try:
+        return csv.read_csv(
+            pa.BufferReader(pa.py_buffer(content)[header.size :]),
+            csv.ReadOptions(column_names=list(types)),
+            csv.ParseOptions(delimiter=header.separator, quote_char=False, ignore_empty_lines=False),
+            _conversion(types),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _split_as_text(name: str, body: bytes, header: Header) -> tuple[pa.Table, pd.Index, list[str]]:
+    cells, blank_rows = _parse_text(name, body, header)
     breaks = _line_breaks(cells) if b'"' in body else np.zeros(len(cells), dtype=np.int32)
     lines = np.arange(len(cells) + len(blank_rows)) + header.end + 1
     lines = np.delete(lines, [row.number - 1 for row in blank_rows])
     notes = []
-
+    if blank_rows:
+        notes.append(f"{name}: skipped {counted(len(blank_rows), 'line')} of only spaces or separators.")
     if breaks.any():
         lines += np.cumsum(breaks) - breaks
         spanning = lines[breaks > 0]
@@ -30,15 +72,10 @@ def split_rows(name: str, body: bytes, header: Header) -> tuple[pa.Table, np.nda
             f"{name}: a quoted cell runs over several lines in {counted(len(spanning), 'row')}, "
             f"first on line {spanning[0]}."
         )
-
-    empty = reduce(pc.and_, map(pc.is_null, cells.columns)).to_numpy()
-    if skipped := int(empty.sum()) + len(blank_rows):
-        notes.append(f"{name}: skipped {counted(skipped, 'empty row')}.")
-        cells, lines = cells.filter(~empty), lines[~empty]
-    return cells, lines, notes
+    return cells, pd.Index(lines), notes
 
 
-def _parse(name: str, body: bytes, header: Header) -> tuple[pa.Table, list[csv.InvalidRow]]:
+def _parse_text(name: str, body: bytes, header: Header) -> tuple[pa.Table, list[csv.InvalidRow]]:
     """Rows of the header's width, and the blank rows of any other width."""
     odd_rows: list[csv.InvalidRow] = []
 
@@ -58,18 +95,19 @@ def _parse(name: str, body: bytes, header: Header) -> tuple[pa.Table, list[csv.I
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(places, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
+            _conversion(dict.fromkeys(places, pa.large_string())),
         )
     except pa.ArrowInvalid:
         if odd_rows and not _is_blank(odd_rows[-1], header):
             raise _wrong_width(name, body, header, odd_rows[-1]) from None
         raise InputError(f"{name} has a row longer than 1 MB. Is a quotation mark left open?") from None
     return cells, odd_rows
+
+
+def _conversion(types: Mapping[str, pa.DataType]) -> csv.ConvertOptions:
+    return csv.ConvertOptions(
+        column_types=types, null_values=MISSING, strings_can_be_null=True, check_utf8=False
+    )
 
 
 def _wrong_width(name: str, body: bytes, header: Header, row: csv.InvalidRow) -> InputError:

@@ -1,13 +1,14 @@
 """Finding the header of a table, and the wanted columns in it."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from dust_engine.data.units import split_unit
 from dust_engine.data.wording import quoted
 from dust_engine.errors import InputError
 
+HEAD_BYTES = 200_000  # searched for the header
 MAX_HEADER_LINE = 100
 MAX_HEADING_LENGTH = 200
 SNIFF_LENGTH = 1000  # the sniffer's time grows faster than its sample
@@ -21,12 +22,15 @@ class Column:
     names: tuple[str, ...]  # accepted headings, best first
     setting: str = ""  # the key with which a person names another heading
     required: bool = True
+    numeric: bool = False  # lets a clean file be parsed straight to floats
 
 
 @dataclass(frozen=True)
 class Header:
+    title: str  # whatever stands above the header
     start: int  # lines above the header
     end: int  # lines above the first row
+    size: int  # bytes above the first row
     separator: str
     headings: list[str]
 
@@ -41,11 +45,11 @@ class Header:
         return []
 
 
-def find_header(name: str, lines: Sequence[str], columns: Mapping[str, Column]) -> Header:
+def find_header(name: str, content: bytes, columns: Mapping[str, Column]) -> Header:
     """The first line that has every required column; failing that, the one that comes closest."""
     required = [column for column in columns.values() if column.required]
     near_misses = []
-    for header in _candidates(lines):
+    for header in _candidates(content):
         found = sum(bool(header.places(column)) for column in required)
         if found == len(required):
             return header
@@ -66,7 +70,8 @@ def locate_columns(name: str, header: Header, columns: Mapping[str, Column]) -> 
         places = header.places(column)
         if len(places) > 1:
             numbers = " and ".join(str(place + 1) for place in places[:2])
-            raise InputError(f"{where}: columns {numbers} could both be {key}. Rename or remove one.")
+            advice = f", or name one in full with {column.setting}" if column.setting else ""
+            raise InputError(f"{where}: columns {numbers} could both be {key}. Rename one{advice}.")
         if places and places[0] in located.values():
             other = next(other for other, place in located.items() if place == places[0])
             raise InputError(
@@ -85,8 +90,12 @@ def locate_columns(name: str, header: Header, columns: Mapping[str, Column]) -> 
     return located
 
 
-def _candidates(lines: Sequence[str]) -> Iterator[Header]:
+def _candidates(content: bytes) -> Iterator[Header]:
     """Each line is sniffed alone, since titles above and decimal commas below mislead a sniffer."""
+    head = content[:HEAD_BYTES].splitlines(keepends=True)
+    lines = [
+        line.decode(errors="ignore") for line in head[: 2 * MAX_HEADER_LINE]
+    ]  # the cut may split a letter
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     for start, line in enumerate(lines[:MAX_HEADER_LINE]):
@@ -96,7 +105,8 @@ def _candidates(lines: Sequence[str]) -> Iterator[Header]:
             headings = [" ".join(cell.split()) for cell in next(rows)]
         except csv.Error:
             continue
-        yield Header(start, start + rows.line_num, separator, headings)
+        end = start + rows.line_num
+        yield Header("".join(lines[:start]), start, end, sum(map(len, head[:end])), separator, headings)
 
 
 def _plain(heading: str) -> str:

@@ -9,33 +9,32 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dust_engine.data.delimited import split_rows
+from dust_engine.data.delimited import MISSING, split_rows
 from dust_engine.data.header import Column, find_header, locate_columns
-from dust_engine.data.text_file import read_text
+from dust_engine.data.text_file import read_utf8
 from dust_engine.data.wording import counted, quoted
 from dust_engine.errors import InputError
 
-HEAD_BYTES = 200_000  # searched for the header
-MISSING = ("", "NaN", "nan", "NAN", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None")
 NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
-GROUPED = r"[+-]?[0-9]{1,3}(?:(?:,[0-9]{3})+\.|(?:\.[0-9]{3})+,)[0-9]+"  # 1,234.5 or 1.234,5
+GAP = "[ '\u00a0\u202f]"
+# Thousands separators that cannot be decimal marks: 1,234.5 and 1.234,5 and 1 234
+GROUPED = rf"[+-]?\d{{1,3}}(?:(?:,\d{{3}})+\.\d+|(?:\.\d{{3}})+,\d+|(?:{GAP}\d{{3}})+(?:[.,]\d+)?)"
 MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
 
 
 @dataclass
 class Table:
     name: str  # the file's base name: messages reach a browser, where a path does not belong
-    cells: pd.DataFrame  # text as written, under the reader's keys, indexed by line number
+    cells: pd.DataFrame  # under the reader's keys, indexed by line; read them with `text` and `numbers`
     headings: dict[str, str]  # the file's own heading for each key
     title: str  # whatever stands above the header
     separator: str
     notes: list[str]  # sentences for the reader's report
 
     def text(self, key: str) -> pd.Categorical:
-        """A column without surrounding spaces; NaN where the reading is missing."""
-        codes, spellings = self.cells[key].factorize()
-        merged, labels = _tidy(pd.Series(spellings)).factorize()
-        return pd.Categorical.from_codes(np.append(merged, -1)[codes], labels)
+        """A column without surrounding spaces, with accents composed; NaN where the reading is missing."""
+        written = pd.Categorical(self.cells[key])
+        return relabelled(written, _tidy(pd.Series(written.categories, dtype="str")).str.normalize("NFC"))
 
     def numbers(self, *keys: str) -> list[np.ndarray]:
         """Columns as finite floats, NaN where the reading is missing.
@@ -80,38 +79,44 @@ class Table:
         return [column.str.replace(",", ".") for column in columns.values()]
 
     def _ungrouped(self, key: str) -> pd.Series:
-        column = _tidy(self.cells[key]).str.replace("−", "-")
+        column = _tidy(self.cells[key].astype("str")).str.replace("−", "-")
         odd = column.notna() & ~column.str.fullmatch(NUMBER)
         if odd.any():
             self.refuse(key, odd & ~column.str.fullmatch(GROUPED), "is not a finite number.")
-            column = column.mask(odd, column[odd].str.replace(r"[.,](?=.*[.,])", "", regex=True))
+            column = column.mask(odd, column[odd].str.replace(rf"{GAP}|[.,](?=.*[.,])", "", regex=True))
         return column
 
 
 def read_table(path: Path, columns: Mapping[str, Column], keep_others: bool = False) -> Table:
     """Read delimited text. `keep_others` adds every other named column under its heading (wide layouts)."""
     name = path.name
-    content = read_text(path).encode()
-    head = content[:HEAD_BYTES].splitlines(keepends=True)
-    head_lines = [line.decode(errors="ignore") for line in head]  # the cut may split a character
-    header = find_header(name, head_lines, columns)
+    content = read_utf8(path)
+    header = find_header(name, content, columns)
     places = locate_columns(name, header, columns)
+    numeric = {place: columns[key].numeric for key, place in places.items()}
     if keep_others:
         for place, heading in enumerate(header.headings):
             if heading and place not in places.values() and places.setdefault(heading, place) != place:
                 raise InputError(f"{name} has two columns for {quoted(heading)}. Rename or remove one.")
 
-    body = content[sum(map(len, head[: header.end])) :]
-    del content  # a large file is not held twice while it is split
-    rows, lines, notes = split_rows(name, body or b"\n", header)
+    rows, lines, notes = split_rows(name, content, header, numeric)
     if not len(rows):
         raise InputError(f"{name} has a header but no rows.")
     if header.start:
         notes.insert(0, f"{name}: skipped {counted(header.start, 'line')} above the header.")
-    cells = rows.select(list(places.values())).rename_columns(list(places)).to_pandas(use_threads=False)
-    cells.index = pd.Index(lines, name="line", copy=False)
+    cells = rows.select(list(places.values())).rename_columns(list(places)).to_pandas(split_blocks=True)
+    cells.index = lines
     headings = {key: header.headings[place] for key, place in places.items()}
-    return Table(name, cells, headings, "".join(head_lines[: header.start]), header.separator, notes)
+    return Table(name, cells, headings, header.title, header.separator, notes)
+
+
+def relabelled(column: pd.Categorical, spellings: pd.Series | pd.Index) -> pd.Categorical:
+    """The column with a new spelling for each category. Those spelled alike merge; NaN means missing."""
+    merged, labels = spellings.factorize()
+    codes = column.codes
+    if not np.array_equal(merged, np.arange(len(merged))):
+        codes = np.append(merged, -1)[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(labels), validate=False)
 
 
 def _tidy(column: pd.Series) -> pd.Series:
@@ -120,4 +125,6 @@ def _tidy(column: pd.Series) -> pd.Series:
 
 
 def _floats(column: pd.Series) -> np.ndarray:
+    if column.dtype == np.float64:
+        return column.to_numpy()
     return pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,4 +1,4 @@
-"""A file on disk as text, or the reason why it cannot be."""
+"""A file on disk as UTF-8 text, or the reason why it cannot be."""
 
 from pathlib import Path
 
@@ -8,17 +8,19 @@ from dust_engine.errors import InputError
 
 MAX_BYTES = 1_000_000_000
 # A table of numbers has too few letters to tell one legacy code page from another, so only one is offered.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def read_text(path: Path) -> str:
+def read_utf8(path: Path) -> bytes:
     raw = _read_bytes(path)
-    found = chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS, no_match_encoding=None)
+    plain = raw.isascii()  # then the rest of a large file says no more than its start
+    window = chardet.DEFAULT_MAX_BYTES if plain else len(raw)
+    found = chardet.detect(raw, max_bytes=window, include_encodings=ENCODINGS, no_match_encoding=None)
     advice = "Save the table as CSV in UTF-8."
     if found["encoding"] is None:
         raise InputError(f"{path.name} is not a text file in a known encoding. {advice}")
     try:
-        return raw.decode(found["encoding"])
+        return raw if plain and found["encoding"] == "ascii" else raw.decode(found["encoding"]).encode()
     except UnicodeError:
         raise InputError(f"{path.name} is damaged or mixes text encodings. {advice}") from None
 

@@ -9,7 +9,8 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from dust_engine.data.header import Column
-from dust_engine.data.table import read_table
+from dust_engine.data.ordering import number_ids, sort_rows, take_rows
+from dust_engine.data.table import read_table, relabelled
 from dust_engine.data.track_units import MEASURED, take_scales
 from dust_engine.data.wording import counted, quoted
 from dust_engine.errors import InputError
@@ -28,10 +29,11 @@ class _File:
     """The complete readings of one file, in seconds and metres."""
 
     name: str
-    lines: np.ndarray
+    lines: pd.Index
     times: np.ndarray
     people: pd.Categorical
-    positions: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
     notes: list[str]
 
 
@@ -45,17 +47,11 @@ def read_tracks(
         raise InputError(f"data.unit must be m, cm or mm, not {unit!r}.")
     wanted = _wanted_columns(columns or {})
     files = [_read_file(Path(path), wanted, unit) for path in paths]
-    times = np.concatenate([file.times for file in files])
-    positions = np.concatenate([file.positions for file in files])
-    ids, labels = _number_people(union_categoricals([file.people for file in files]), times)
-
-    # One integer key sorts several times faster than two keys do.
-    keys = pd.factorize(times, sort=True)[0] * len(labels) + ids
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    repeats = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+    times, x, y = (_joined([getattr(file, field) for file in files]) for field in ("times", "x", "y"))
+    ids, labels = number_ids(union_categoricals([file.people for file in files]), times)
+    order, repeats = sort_rows(times, ids, len(labels))
     earlier, later = order[repeats - 1], order[repeats]
-    clashes = (positions[earlier] != positions[later]).any(axis=1)
+    clashes = (x[earlier] != x[later]) | (y[earlier] != y[later])
     if clashes.any():
         one, other = earlier[clashes][0], later[clashes][0]
         raise InputError(
@@ -69,18 +65,19 @@ def read_tracks(
             f"Dropped {counted(len(repeats), 'exact repeat')} (first: {_place(files, later.min())})."
         )
 
+    times, ids, positions = take_rows(order, times, ids, [x, y])
     summary = (
         f"Read {counted(len(order), 'row')} of {counted(len(labels), 'person', 'people')}, "
-        f"from {times.min():.15g} s to {times.max():.15g} s, in {', '.join(file.name for file in files)}."
+        f"from {times[0]:.15g} s to {times[-1]:.15g} s, in {', '.join(file.name for file in files)}."
     )
-    return Recording(times[order], ids[order], positions.take(order, axis=0), labels, (summary, *notes))
+    return Recording(times, ids, positions, labels, (summary, *notes))
 
 
 def _wanted_columns(chosen: Mapping[str, str]) -> dict[str, Column]:
     if unknown := chosen.keys() - HEADINGS.keys():
         raise InputError(f"Tracks have the columns time, id, x and y, not {quoted(min(unknown))}.")
     wanted = {
-        key: Column((chosen[key],) if chosen.get(key) else names, f"data.{key}")
+        key: Column((chosen[key],) if chosen.get(key) else names, f"data.{key}", numeric=key in MEASURED)
         for key, names in HEADINGS.items()
     }
     if not {"unit", "units"} & {heading.strip().casefold() for heading in chosen.values() if heading}:
@@ -96,36 +93,29 @@ def _read_file(path: Path, wanted: Mapping[str, Column], unit: str | None) -> _F
         column if scales[key] == 1 else column / (1 / scales[key])
         for key, column in zip(MEASURED, table.numbers(*MEASURED), strict=True)
     )
-    people, lines, positions = table.text("id"), table.cells.index.to_numpy(), np.column_stack([x, y])
+    people, lines = table.text("id"), table.cells.index
     missing = np.isnan(times) | np.isnan(x) | np.isnan(y) | people.isna()
     if missing.all():
         raise InputError(f"{table.name} has no row with all of time, id, x and y.")
     if missing.any():
         table.notes.append(
-            f"{table.name}: skipped {counted(int(missing.sum()), 'row')} with a missing time, id or position, "
-            f"first on line {lines[missing][0]}."
+            f"{table.name}: skipped {counted(int(missing.sum()), 'row')} "
+            f"with a missing time, id or position, first on line {lines[missing][0]}."
         )
-        lines, times, positions = lines[~missing], times[~missing], positions[~missing]
+        lines, times, x, y = lines[~missing], times[~missing], x[~missing], y[~missing]
         people = people[~missing].remove_unused_categories()
-    return _File(table.name, lines, times, _without_point_zero(people), positions, table.notes)
+    return _File(table.name, lines, times, _without_point_zero(people), x, y, table.notes)
 
 
 def _without_point_zero(people: pd.Categorical) -> pd.Categorical:
     """Programs write whole-number ids as 12.0 once the column has held a blank."""
     if not people.categories.str.fullmatch(r"-?[0-9]+(?:[.,]0)?").all():
         return people
-    merged, labels = people.categories.str.replace(r"[.,]0$", "", regex=True).factorize()
-    return pd.Categorical.from_codes(merged[people.codes], labels)
+    return relabelled(people, people.categories.str.replace(r"[.,]0$", "", regex=True))
 
 
-def _number_people(people: pd.Categorical, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ids in order of first appearance, ties by label, and the label of each."""
-    labels = people.categories.to_numpy(dtype=object)
-    first_seen = np.full(len(labels), np.inf)
-    np.minimum.at(first_seen, people.codes, times)
-    by_label = people.categories.argsort()
-    order = by_label[np.argsort(first_seen[by_label], kind="stable")]
-    return np.argsort(order).astype(np.int64)[people.codes], labels[order]
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _place(files: Sequence[_File], row: int) -> str:

@@ -30,6 +30,7 @@ _UNIT_AT_END = re.compile(rf"(.+?)(?: ?[(\[](.+)[)\]]|(?: in |[ _/.,-]+)({'|'.jo
 
 
 def split_unit(heading: str) -> tuple[str, str]:
-    """The name and the unit in 'x (cm)', 'x [cm]', 'x_cm' or 'x/cm'. The unit is '' if there is none."""
-    match = _UNIT_AT_END.fullmatch(heading.casefold())
-    return (match[1], (match[2] or match[3]).strip()) if match else (heading.casefold(), "")
+    """The name and the unit in 'x (cm)', 'x [cm]', 'x_cm', 'x/cm' or 'xCm'; '' if there is no unit."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
+    match = _UNIT_AT_END.fullmatch(words)
+    return (match[1], (match[2] or match[3]).strip()) if match else (words, "")
