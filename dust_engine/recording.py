@@ -4,6 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dust_engine.settings import Settings, number
+
+
+class DataSettings(Settings):
+    """How a file is replayed. Each model adds what its own files need."""
+
+    every = number(
+        0, 0, 1e7, "Time between the rows that are used; 0 uses all. The rest score the run.", "s",
+        label="Use a row every", live=True, slider=(0, 10, 0.2),
+    )  # fmt: skip
+    forget = number(
+        120, 0.1, 1e9, "Someone unseen for this long is dropped, and counts as new if seen again.", "s"
+    )
+
 
 @dataclass(frozen=True)
 class Recording:

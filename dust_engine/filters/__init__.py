@@ -1,1 +1,1 @@
-"""Filters, one file each, and the steps that they share."""
+"""Filters, one file each."""

@@ -1,0 +1,146 @@
+"""Local particle filter: weights and resamples each agent on its own.
+
+Each agent's copies are weighted by that agent's reading alone, so the members needed no longer grow
+with the crowd. Plain resampling would soon leave no copy with the right speed or exit. So each copy
+stands for a small Gaussian, shaped like the whole cloud: it is weighted by how well that Gaussian
+explains the reading, and its children are drawn from the Gaussian given the reading. That is the
+optimal proposal on Liu and West's (2001) kernel, whose width is the jitter.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dust_engine.compiled import summing_kernel
+from dust_engine.errors import InputError
+from dust_engine.filter import Diagnostics, Filter
+from dust_engine.filters.common.recovery import recover_lost
+from dust_engine.filters.common.resampling import SCHEMES, choose_parents, scheme_setting
+from dust_engine.model import Model
+from dust_engine.randomness import mix, new_key, uniform
+from dust_engine.sensor import Observation, Sensor, Sighting
+from dust_engine.settings import number
+from dust_engine.state import State
+
+
+class LocalParticleFilter(Filter):
+    jitter = number(0.5, 0, 1, "Width of each member's Gaussian, as a share of the agent's own spread.")
+    refresh = number(
+        0.02, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading."
+    )
+    resampling = scheme_setting()
+
+    def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
+        if not all(sensor.identifies(model) for sensor in sensors):
+            raise InputError(
+                "local-pf weights each agent by its own reading, and counts do not say who is who."
+            )
+
+    def update(
+        self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
+    ) -> Diagnostics:
+        weights, slots = [], []
+        for sighting in observations:
+            assert isinstance(sighting, Sighting)
+            recover_lost(model, state, sighting, self.refresh, rng)
+            noise = rng.standard_normal((*sighting.values.shape, state.members), np.float32)
+            fields = (
+                state.schema.continuous,
+                np.searchsorted(state.schema.continuous, model.quantity_fields),
+            )
+            readings = (sighting.slots, sighting.values, sighting.noise, noise)
+            scheme = SCHEMES.index(self.resampling)
+            weights.append(_update_each(state.agents, *fields, *readings, self.jitter, scheme, new_key(rng)))
+            slots.append(sighting.slots)
+            model.repair(state, sighting.slots)
+        return Diagnostics(np.concatenate(weights), np.concatenate(slots), resampled=True)
+
+
+@summing_kernel
+def _update_each(
+    agents: np.ndarray,
+    continuous: np.ndarray,
+    seen: np.ndarray,
+    slots: np.ndarray,
+    values: np.ndarray,
+    noise: np.ndarray,
+    normal_draws: np.ndarray,
+    jitter: float,
+    scheme: int,
+    key: int,
+) -> np.ndarray:
+    """`seen` says which of the `continuous` fields a reading holds. Returns each agent's weights."""
+    fields, members = len(continuous), agents.shape[2]
+    weights = np.empty((len(slots), members))
+    mean, covariance, gains = np.empty(fields), np.empty((fields, fields)), np.empty((len(seen), fields))
+    anomalies, centres, children = (
+        np.empty((fields, members)),
+        np.empty((fields, members)),
+        np.empty((fields, members)),
+    )
+    misses, before = np.empty(members), np.empty(members, agents.dtype)
+    shrinkage = np.sqrt(1 - jitter**2)  # so that the Gaussians add no spread
+    for row, slot in enumerate(slots):
+        for field in range(fields):
+            mean[field] = agents[continuous[field], slot].astype(np.float64).mean()
+            for member in range(members):
+                anomalies[field, member] = agents[continuous[field], slot, member] - mean[field]
+                centres[field, member] = shrinkage * anomalies[field, member]
+        for field in range(fields):
+            for other in seen:
+                total = 0.0
+                for member in range(members):
+                    total += anomalies[field, member] * anomalies[other, member]
+                covariance[field, other] = jitter**2 * total / members
+
+        # Weight, and condition every Gaussian on the reading, one component at a time.
+        log_weights = weights[row]
+        log_weights[:] = 0
+        for component, observed in enumerate(seen):
+            variance = covariance[observed, observed] + noise[row] ** 2
+            for member in range(members):
+                misses[member] = values[row, component] - mean[observed] - centres[observed, member]
+                log_weights[member] -= 0.5 * misses[member] ** 2 / variance
+            for field in range(fields):
+                gains[component, field] = covariance[field, observed] / variance
+                for member in range(members):
+                    centres[field, member] += gains[component, field] * misses[member]
+            for other in seen:
+                shared = covariance[observed, other]
+                for field in range(fields):
+                    covariance[field, other] -= gains[component, field] * shared
+        largest, total = log_weights.max(), 0.0
+        for member in range(members):
+            weights[row, member] = np.exp(np.float32(log_weights[member] - largest))
+            total += weights[row, member]
+        weights[row] /= total
+
+        # Resample every field together, labels too.
+        own_key = mix(key, slot)
+        parents = choose_parents(weights[row], scheme, np.int64(own_key))
+        for field in range(agents.shape[0]):
+            before[:] = agents[field, slot]
+            for member in range(members):
+                agents[field, slot, member] = before[parents[member]]
+
+        # Another member's anomaly is a draw with the cloud's covariance. Condition that too.
+        turn = 1 + int(uniform(own_key, members + 1) * (members - 1))
+        for field in range(fields):
+            for member in range(members):
+                donor = member + turn
+                children[field, member] = (
+                    jitter * anomalies[field, donor - members if donor >= members else donor]
+                )
+        for component, observed in enumerate(seen):
+            draws = normal_draws[row, component]
+            bias = draws.mean()
+            for member in range(members):
+                misses[member] = noise[row] * (draws[member] - bias) - children[observed, member]
+            for field in range(fields):
+                for member in range(members):
+                    children[field, member] += gains[component, field] * misses[member]
+        for field in range(fields):
+            for member in range(members):
+                moved = mean[field] + centres[field, parents[member]] + children[field, member]
+                agents[continuous[field], slot, member] = moved
+    return weights

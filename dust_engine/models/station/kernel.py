@@ -1,0 +1,326 @@
+"""Steps an ensemble of crowds: blocks of members on threads, and eight members to a vector register.
+
+Members that agree on roughly where everyone is share one search for neighbours. When they have spread
+too far for that to pay, the same code steps them one at a time. Results are identical either way.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dust_engine.compiled import inline, kernel
+from dust_engine.lanes import (
+    any_lane,
+    count_lanes,
+    fill,
+    lane_numbers,
+    load,
+    multiply_add,
+    smaller,
+    smallest,
+    store,
+    where,
+)
+from dust_engine.models.station.fields import AIM_X, AIM_Y, DRIFT_X, DRIFT_Y, GONE, LEFT, SINCE, SPEED, X, Y
+from dust_engine.models.station.neighbours import (
+    REACH,
+    STANDING,
+    build_grid,
+    count_candidates,
+    find_neighbours,
+)
+from dust_engine.models.station.rule import (
+    Rules,
+    blocked_by_neighbour,
+    blocked_by_walls,
+    fastest_free_speed,
+    has_arrived,
+    land,
+    sidestep,
+    unit_vector,
+    wander,
+)
+from dust_engine.randomness import mix
+from dust_engine.threads import share_out
+
+EIGHT_LANES, ONE_LANE = (0,) * 8, (0,)
+BLOCK_MEMBERS = 64
+STEPS_WORTH_A_THREAD = 50_000
+
+# A block works on its own copy, [person, group of lanes, field, lane], with these fields added.
+START_X, START_Y, HEADING_X, HEADING_Y, TOP, FIELDS = range(8, 14)
+SIDESTEP_DRAW, DRIFT_X_DRAW, DRIFT_Y_DRAW = range(3)
+
+
+def walk(
+    agents: np.ndarray, rules: Rules, key: int, tick: int, ticks: int, ends_tick: bool, threads: int
+) -> int:
+    """Step `agents` in place from `tick`, and count the steps of active people.
+
+    A step that covers only the start of a tick has `ends_tick` false, and lets no one new appear.
+    """
+    _, slots, members = agents.shape
+
+    def walk_members(block: range) -> int:
+        done = steps = 0
+        arguments = (rules, key, tick + ticks, ends_tick)
+        if len(block) > 1:
+            done, steps = _walk_block(EIGHT_LANES, agents, block.start, len(block), tick, *arguments)
+        if done < ticks:
+            steps += _walk_singly(agents, block.start, block.stop, tick + done, *arguments)
+        return steps
+
+    if slots * members * ticks < STEPS_WORTH_A_THREAD:
+        threads = 1
+    return sum(share_out(walk_members, _blocks(members), threads))
+
+
+def _blocks(members: int) -> list[range]:
+    """Near-equal blocks of whole registers; a few members go one to a block."""
+    if members < 4:
+        return [range(member, member + 1) for member in range(members)]
+    registers = -(-members // 8)
+    count = max(-(-members // BLOCK_MEMBERS), min(registers, 2))
+    edges = [min(8 * (registers * index // count), members) for index in range(count + 1)]
+    return [range(edges[index], edges[index + 1]) for index in range(count)]
+
+
+@kernel
+def _walk_singly(
+    agents: np.ndarray, first: int, stop: int, tick: int, rules: Rules, key: int, end: int, ends_tick: bool
+) -> int:
+    steps = 0
+    for member in range(first, stop):
+        steps += _walk_block(ONE_LANE, agents, member, np.int64(1), tick, rules, key, end, ends_tick)[1]
+    return steps
+
+
+@kernel
+def _walk_block(
+    lanes: tuple,
+    agents: np.ndarray,
+    first: int,
+    members: int,
+    start: int,
+    rules: Rules,
+    key: int,
+    end: int,
+    ends_tick: bool,
+) -> tuple[int, int]:
+    """Returns the ticks done, fewer than asked if the members have spread out, and the steps taken."""
+    slots = _slots_in_play(agents, first, members, end)
+    groups = -(-members // len(lanes))
+    crowd = _copy_in(lanes, agents, slots, first, members, groups)
+    boxes = np.empty((len(slots), 8), np.float32)
+    in_hall, seen_by = np.empty(len(slots), np.uint32), np.empty(len(slots), np.uint32)
+    steps, tick = 0, start
+    while tick < end:
+        after = tick + 1 if ends_tick else tick
+        people = in_hall[: _look_ahead(lanes, crowd, groups, tick, after, rules, boxes, in_hall)]
+        grid = build_grid(boxes, people, rules.width, rules.height)
+        if len(lanes) > 1 and not _sharing_pays(count_candidates(grid, boxes, people), len(people), members):
+            break
+        seen_by[:] = len(slots)
+        moment = (tick, after, mix(key, tick), first)
+        steps += _move_everyone(lanes, crowd, groups, slots, people, grid, boxes, seen_by, moment, rules)
+        tick += 1
+    _copy_out(lanes, agents, slots, first, members, groups, crowd)
+    return tick - start, steps
+
+
+@inline
+def _sharing_pays(candidates: int, people: int, members: int) -> bool:
+    """Rough costs in nanoseconds of a shared search, against stepping each member alone."""
+    return candidates * (1.2 + 0.12 * members) <= 50 * people * members
+
+
+@kernel
+def _slots_in_play(agents: np.ndarray, first: int, members: int, end: int) -> np.ndarray:
+    slots, count = np.empty(agents.shape[1], np.int64), 0
+    for slot in range(agents.shape[1]):
+        due = False
+        for member in range(np.uint64(first), np.uint64(first + members)):
+            due |= agents[SINCE, slot, member] <= np.float32(end)
+        slots[count] = slot
+        count += due
+    return slots[:count]
+
+
+@inline
+def _at(lanes: tuple, groups: int, person: int, group: int) -> int:
+    return (int(np.int64(person)) * groups + group) * FIELDS * len(lanes)
+
+
+@inline
+def _get(lanes: tuple, crowd: np.ndarray, at: int, field: int) -> Any:
+    return load(lanes, crowd, at + field * len(lanes))
+
+
+@inline
+def _put(lanes: tuple, crowd: np.ndarray, at: int, field: int, value: Any) -> None:
+    store(crowd, at + field * len(lanes), value)
+
+
+@kernel
+def _copy_in(
+    lanes: tuple, agents: np.ndarray, slots: np.ndarray, first: int, members: int, groups: int
+) -> np.ndarray:
+    width, whole = len(lanes), members // len(lanes)
+    unaligned = np.empty(len(slots) * groups * FIELDS * width + 16, np.float32)
+    crowd = unaligned[(64 - np.int64(unaligned.ctypes.data) % 64) % 64 // 4 :]
+    for person, slot in enumerate(slots):
+        for field in range(agents.shape[0]):
+            source = (field * agents.shape[1] + slot) * agents.shape[2] + first
+            for group in range(whole):
+                value = load(lanes, agents, source + group * width)
+                _put(lanes, crowd, _at(lanes, groups, person, group), field, value)
+            if whole < groups:
+                at = _at(lanes, groups, person, whole)
+                _put(lanes, crowd, at, field, fill(lanes, GONE if field == SINCE else np.float32(0)))
+                for member in range(whole * width, members):
+                    crowd[at + field * width + member % width] = agents[field, slot, first + member]
+    return crowd
+
+
+@kernel
+def _copy_out(
+    lanes: tuple,
+    agents: np.ndarray,
+    slots: np.ndarray,
+    first: int,
+    members: int,
+    groups: int,
+    crowd: np.ndarray,
+) -> None:
+    width, whole = len(lanes), members // len(lanes)
+    for person, slot in enumerate(slots):
+        for field in (X, Y, SINCE, DRIFT_X, DRIFT_Y):
+            if field >= agents.shape[0]:
+                break
+            target = (field * agents.shape[1] + slot) * agents.shape[2] + first
+            for group in range(whole):
+                value = _get(lanes, crowd, _at(lanes, groups, person, group), field)
+                store(agents, target + group * width, value)
+            at = _at(lanes, groups, person, whole) + field * width
+            for member in range(whole * width, members):
+                agents[field, slot, first + member] = crowd[at + member % width]
+
+
+@kernel
+def _look_ahead(
+    lanes: tuple,
+    crowd: np.ndarray,
+    groups: int,
+    tick: int,
+    after: int,
+    rules: Rules,
+    boxes: np.ndarray,
+    in_hall: np.ndarray,
+) -> int:
+    """Set headings and boxes, and list who is in the hall in any member."""
+    count = 0
+    margin = rules.separation * np.float32(1.001) + np.float32(1e-6) * (rules.width + rules.height)
+    for person in range(len(boxes)):
+        left = bottom = right = top = west = south = east = north = fill(lanes, GONE)
+        for group in range(groups):
+            at = _at(lanes, groups, person, group)
+            x, y = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y)
+            _put(lanes, crowd, at, START_X, x)
+            _put(lanes, crowd, at, START_Y, y)
+            present = _get(lanes, crowd, at, SINCE) <= after
+            if not any_lane(present):
+                continue
+            aim_x, aim_y = _get(lanes, crowd, at, AIM_X), _get(lanes, crowd, at, AIM_Y)
+            heading_x, heading_y, _ = unit_vector(aim_x - x, aim_y - y)
+            speed = _get(lanes, crowd, at, SPEED)
+            if rules.drift_kick > 0:
+                heading_x, heading_y, speed = unit_vector(
+                    multiply_add(speed, heading_x, _get(lanes, crowd, at, DRIFT_X)),
+                    multiply_add(speed, heading_y, _get(lanes, crowd, at, DRIFT_Y)),
+                )
+            stride = speed * rules.seconds
+            _put(lanes, crowd, at, HEADING_X, heading_x)
+            _put(lanes, crowd, at, HEADING_Y, heading_y)
+            _put(lanes, crowd, at, TOP, stride)
+            absent = where(present, fill(lanes, np.float32(0)), GONE)
+            end_x, end_y = multiply_add(stride, heading_x, x), multiply_add(stride, heading_y, y)
+            left, bottom = smaller(left, absent + x), smaller(bottom, absent + y)
+            right, top = smaller(right, absent - x), smaller(top, absent - y)
+            west, south = smaller(west, absent + end_x), smaller(south, absent + end_y)
+            east, north = smaller(east, absent - end_x), smaller(north, absent - end_y)
+        if any_lane(left < GONE):
+            for side, (standing, landing) in enumerate(
+                ((left, west), (bottom, south), (right, east), (top, north))
+            ):
+                boxes[person, STANDING + side] = smallest(standing)
+                boxes[person, REACH + side] = smallest(smaller(standing, landing)) - margin
+            in_hall[count] = person
+            count += 1
+    return count
+
+
+@inline
+def _random_bits(lanes: tuple, tick_key: int, slot: int, draw: int, first_member: int) -> Any:
+    """32 bits for each member, by Wellons' lowbias32 hash."""
+    seed = fill(lanes, np.int32(mix(tick_key, 4 * slot + draw)))
+    bits = seed + (lane_numbers(seed) + first_member) * 0x9E3779B9
+    bits = (bits ^ (bits >> 16)) * 0x7FEB352D
+    bits = (bits ^ (bits >> 15)) * 0x846CA68B
+    return bits ^ (bits >> 16)
+
+
+@kernel
+def _move_everyone(
+    lanes: tuple,
+    crowd: np.ndarray,
+    groups: int,
+    slots: np.ndarray,
+    people: np.ndarray,
+    grid: Any,
+    boxes: np.ndarray,
+    seen_by: np.ndarray,
+    moment: tuple,
+    rules: Rules,
+) -> int:
+    tick, after, key, first = moment
+    now, later = np.float32(tick), np.float32(after)
+    found = np.empty(len(grid.people) + 1, np.uint32)
+    steps = 0
+    for person in people:
+        neighbours = find_neighbours(grid, boxes, person, found, seen_by)
+        for group in range(groups):
+            at, member = _at(lanes, groups, person, group), first + group * len(lanes)
+            since = _get(lanes, crowd, at, SINCE)
+            walking = since <= now
+            if not any_lane(walking):
+                continue
+            steps += count_lanes(walking)
+            x, y, top = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y), _get(lanes, crowd, at, TOP)
+            walker = (x, y, _get(lanes, crowd, at, HEADING_X), _get(lanes, crowd, at, HEADING_Y), top)
+
+            blocked = fill(lanes, np.int32(0))
+            for index in range(neighbours):
+                other = _at(lanes, groups, found[index], group)
+                began = (_get(lanes, crowd, other, START_X), _get(lanes, crowd, other, START_Y))
+                current = (_get(lanes, crowd, other, X), _get(lanes, crowd, other, Y))
+                # Those earlier in the order have had their turn, and may just have appeared.
+                present = _get(lanes, crowd, other, SINCE) <= (later if found[index] < person else now)
+                blocked = blocked | blocked_by_neighbour(walker, began, current, present, rules)
+            speed, stuck = fastest_free_speed(top, blocked_by_walls(walker, blocked, rules), rules)
+
+            sideways = fill(lanes, np.float32(0))
+            if any_lane(stuck & walking):
+                bits = _random_bits(lanes, key, slots[person], SIDESTEP_DRAW, member)
+                sideways = where(stuck, sidestep(top, bits, rules), 0)
+            new_x, new_y = land(walker, where(stuck, 0, speed), sideways, rules)
+            _put(lanes, crowd, at, X, where(walking, new_x, x))
+            _put(lanes, crowd, at, Y, where(walking, new_y, y))
+            aim_x, aim_y = _get(lanes, crowd, at, AIM_X), _get(lanes, crowd, at, AIM_Y)
+            leaving = walking & has_arrived(new_x, new_y, aim_x, aim_y, rules)
+            _put(lanes, crowd, at, SINCE, where(leaving, LEFT * (now + np.float32(1)), since))
+            if rules.drift_kick > 0:
+                for field, draw in ((DRIFT_X, DRIFT_X_DRAW), (DRIFT_Y, DRIFT_Y_DRAW)):
+                    drift = _get(lanes, crowd, at, field)
+                    bits = _random_bits(lanes, key, slots[person], draw, member)
+                    _put(lanes, crowd, at, field, where(walking, wander(drift, bits, rules), drift))
+    return steps

@@ -1,0 +1,110 @@
+"""Who could be in whose way: a grid of boxes.
+
+Each person has a box round where they stand in a block of members, and one round everywhere that a
+blocker of theirs could stand. With one member in the block this is an ordinary cell list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dust_engine.compiled import inline, kernel
+
+# A box is (left, bottom, −right, −top), so that each side is a minimum.
+STANDING, REACH = 0, 4
+
+
+class Grid(NamedTuple):
+    per_metre: np.float32
+    columns: int
+    rows: int
+    starts: np.ndarray  # [cell + 1] where each cell's entries begin
+    people: np.ndarray  # [entry]
+    boxes: np.ndarray  # [entry, 4] standing boxes, copied so that a row of cells is read in one sweep
+
+
+@inline
+def cell_span(boxes: np.ndarray, person: int, which: int, per_metre: float, columns: int, rows: int) -> tuple:
+    """First column, first row, last column and last row under a box."""
+    return (
+        min(max(int(boxes[person, which] * per_metre), 0), columns - 1),
+        min(max(int(boxes[person, which + 1] * per_metre), 0), rows - 1),
+        min(max(int(-boxes[person, which + 2] * per_metre), 0), columns - 1),
+        min(max(int(-boxes[person, which + 3] * per_metre), 0), rows - 1),
+    )
+
+
+@kernel
+def build_grid(boxes: np.ndarray, people: np.ndarray, width: float, height: float) -> Grid:
+    """Sort standing boxes into every cell that they touch. Cells and entries grow linearly with people."""
+    squared_sides = 0.0
+    for person in people:
+        left, bottom = boxes[person, REACH], boxes[person, REACH + 1]
+        squared_sides += min(boxes[person, REACH + 2] + left, boxes[person, REACH + 3] + bottom) ** 2
+    count = max(len(people), 1)
+    cell = max(np.sqrt(squared_sides / count), np.sqrt(width * height / (4 * count)))
+    cell = max(cell, max(width, height) / (4 * count))
+    per_metre, columns, rows = np.float32(1 / cell), int(width / cell) + 1, int(height / cell) + 1
+
+    starts = np.zeros(columns * rows + 1, np.uint32)
+    for person in people:
+        left, bottom, right, top = cell_span(boxes, person, STANDING, per_metre, columns, rows)
+        for row in range(bottom, top + 1):
+            for column in range(left, right + 1):
+                starts[np.uint64(row * columns + column)] += 1
+    total = np.uint32(0)
+    for index in range(len(starts)):
+        total += starts[index]
+        starts[index] = total
+    entries, entry_boxes = np.empty(total, np.uint32), np.empty((total, 4), np.float32)
+    for person in people:
+        left, bottom, right, top = cell_span(boxes, person, STANDING, per_metre, columns, rows)
+        for row in range(bottom, top + 1):
+            for column in range(left, right + 1):
+                place = np.uint64(row * columns + column)
+                starts[place] -= 1
+                entries[starts[place]] = person
+                for side in range(4):
+                    entry_boxes[starts[place], side] = boxes[person, STANDING + side]
+    return Grid(per_metre, columns, rows, starts, entries, entry_boxes)
+
+
+@kernel
+def count_candidates(grid: Grid, boxes: np.ndarray, people: np.ndarray) -> int:
+    """How many boxes a search for everyone's neighbours would have to look at."""
+    total = np.int64(0)
+    for person in people:
+        left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
+        for row in range(bottom, top + 1):
+            total += np.int64(grid.starts[row * grid.columns + right + 1])
+            total -= np.int64(grid.starts[row * grid.columns + left])
+    return int(total)
+
+
+@inline
+def find_neighbours(
+    grid: Grid, boxes: np.ndarray, person: int, found: np.ndarray, seen_by: np.ndarray
+) -> int:
+    """Fill `found` with the others who stand within a person's reach, each once, and count them."""
+    left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
+    west, south = -boxes[person, REACH], -boxes[person, REACH + 1]
+    east, north = -boxes[person, REACH + 2], -boxes[person, REACH + 3]
+    count = np.uint64(0)
+    for row in range(bottom, top + 1):
+        first = np.uint64(row * grid.columns + left)
+        for entry in range(grid.starts[first], grid.starts[first + np.uint64(right + 1 - left)]):
+            found[count] = grid.people[entry]
+            count += np.uint64(
+                (grid.boxes[entry, 0] <= east)
+                & (grid.boxes[entry, 1] <= north)
+                & (grid.boxes[entry, 2] <= west)
+                & (grid.boxes[entry, 3] <= south)
+            )
+    seen_by[person] = person
+    distinct = np.uint64(0)
+    for index in range(count):
+        other = found[index]
+        found[distinct] = other
+        distinct += np.uint64(seen_by[other] != person)
+        seen_by[other] = person
+    return int(np.int64(distinct))

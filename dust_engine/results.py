@@ -1,0 +1,77 @@
+"""Saves a run: its scenario, its scores by time and its estimates."""
+
+import csv
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dust_engine.errors import InputError
+from dust_engine.estimates import estimate
+from dust_engine.experiment import Experiment
+from dust_engine.moment import Moment
+
+FILES = ("scenario.toml", "errors.csv", "estimates.csv")
+
+
+def save_run(
+    experiment: Experiment, moments: Iterable[Moment], folder: Path, keep: Iterable[Path] = ()
+) -> None:
+    """Write as the run goes. Earlier results stand until the new ones are whole; inputs always do."""
+    inputs = {path.resolve() for path in (*experiment.scenario.files, *keep)}
+    for name in FILES:
+        if (folder / name).resolve() in inputs:
+            raise InputError(
+                f"Saving to {folder} would overwrite {name}, an input of this run. Choose another --out."
+            )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as draft:
+            _write(experiment, moments, Path(draft))
+            for name in FILES:
+                Path(draft, name).replace(folder / name)
+    except OSError as error:
+        raise InputError(f"Cannot save to {folder}: {os.strerror(error.errno or 0)}.") from error
+
+
+def as_text(label: Any) -> Any:
+    """Stop a spreadsheet from running a user's text as a formula."""
+    if isinstance(label, str) and label.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return label if label[0] == "-" and label[1:].isdecimal() else f"'{label}"
+    return label
+
+
+def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> None:
+    scores, quantities = list(experiment.described_scores()), experiment.model.quantities
+    with (
+        (folder / "errors.csv").open("w", newline="", encoding="utf-8") as errors_file,
+        (folder / "estimates.csv").open("w", newline="", encoding="utf-8") as estimates_file,
+    ):
+        errors, estimates = csv.writer(errors_file), csv.writer(estimates_file)
+        errors.writerow(["time", *(name.removeprefix("error.") for name in scores)])
+        estimates.writerow(["time", "id", "stage", *quantities, *(f"{name}_sd" for name in quantities)])
+        for moment in moments:
+            errors.writerow([moment.clock, *map(moment.score, scores)])
+            if moment.updates:
+                estimates.writerows(estimate_rows(experiment, moment))
+    (folder / "scenario.toml").write_text(experiment.scenario.to_toml(), encoding="utf-8")
+
+
+def estimate_rows(experiment: Experiment, moment: Moment) -> list[tuple]:
+    """(time, id, stage, quantities…, spreads…), in the data's own ids, times and coordinates."""
+    slots, model = moment.actual.slots, experiment.model
+    parts = [("forecast", slots, moment.forecast[:2]), ("analysis", slots, moment.analysis[:2])]
+    if moment.newcomers:
+        first_seen = moment.newcomers.slots
+        parts.append(("analysis", first_seen, estimate(model, moment.ensemble, first_seen)))
+    rows: list[tuple] = []
+    for stage, some, (mean, spread) in parts:
+        labels = experiment.source.label(moment.ensemble.ids[some]).tolist()
+        numbers = np.hstack([mean + model.origin, spread]).round(5).tolist()
+        rows += [
+            (moment.clock, as_text(label), stage, *row) for label, row in zip(labels, numbers, strict=True)
+        ]
+    return rows

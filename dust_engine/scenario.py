@@ -1,0 +1,260 @@
+"""A scenario: every setting of one run, checked, and the TOML that holds them."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+
+from dust_engine import catalogue
+from dust_engine.errors import InputError
+from dust_engine.filter import Filter
+from dust_engine.model import Model
+from dust_engine.sensor import Sensor
+from dust_engine.settings import Settings, integer, suggest
+
+FORMAT = 1
+MOST_TICKS = 16_000_000  # float32 counts every tick up to here
+MOST_AGENT_MEMBERS = 30_000_000
+LARGEST_FILE = 5_000_000
+SECTIONS = ("model", "truth", "filter", "sensor", "run", "data")
+_SENSOR_SECTION = re.compile(r"sensor[2-9]?")
+
+
+class RunSettings(Settings):
+    ticks = integer(600, 0, MOST_TICKS, "Length of the run. 0 is the length of the file.", "ticks")
+    seed = integer(1, 0, 2**31 - 1, "Another seed gives another truth, noise and ensemble.", label="Seed")
+    burn_in = integer(0, 0, MOST_TICKS, "Ticks at the start that the run's scores leave out.", "ticks")
+    threads = integer(0, 0, 256, "Threads for the model; 0 uses every core. Results do not depend on it.")
+
+
+class Change(NamedTuple):
+    """A setting that takes a new value just after a tick."""
+
+    tick: float
+    key: str
+    value: Any
+
+
+class Scenario:
+    """Settings by dotted key, such as `sensor.noise`. A second sensor is `sensor2`, and so on."""
+
+    def __init__(
+        self, values: Mapping[str, Any], files: Iterable[Path] = (), timeline: Iterable[Change] = ()
+    ) -> None:
+        self.files = tuple(files)
+        typed = _by_section(values)
+        self.names = {section: typed[section].pop("name", None) for section in typed if _kind(section)}
+        self.parts: dict[str, Any] = {
+            section: catalogue.load(_kind(section), name, section).from_values(section, typed[section])
+            for section, name in self.names.items()
+        }
+        self.model: Model = self.parts["model"]
+        self.filter: Filter = self.parts["filter"]
+        self.sensors: dict[str, Sensor] = {
+            section: self.parts[section] for section in sorted(self.parts) if _kind(section) == "sensor"
+        }
+        self.run = self.parts["run"] = RunSettings.from_values("run", typed["run"])
+        self.data = self.parts["data"] = self.model.data_settings.from_values("data", typed["data"])
+        self.truth = type(self.model).from_values("truth", typed["model"] | typed["truth"])
+        self._truth_values = {name: getattr(self.truth, name) for name in typed["truth"]}
+        self._check(typed)
+        self.timeline = tuple(sorted(map(self.checked_change, timeline), key=lambda change: change.tick))
+
+    @classmethod
+    def load(
+        cls,
+        source: str | os.PathLike[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        data: Sequence[str | os.PathLike[str]] = (),
+    ) -> "Scenario":
+        """A preset or a TOML file, with `settings` on top, replaying the `data` files if there are any.
+
+        What a file leaves out comes from its model's preset.
+        """
+        settings = _with_whole_paths(dict(settings or {}), Path())
+        presets = catalogue.presets()
+        own = _Document({}, (), ())
+        if source is not None and str(source) not in presets:
+            own, source = _read_file(Path(source), presets), None
+        name = settings.get("model.name", own.values.get("model.name"))
+        if name is not None:
+            catalogue.load("model", name)
+        preset = _parse(presets[str(source or name or "station")], "The preset", Path())
+        files = tuple(Path(path).resolve() for path in data) or own.files
+        values = _overlay(preset.values, {"model.name": name} if name else {})
+        if files:
+            values = _overlay(values, catalogue.load("model", values["model.name"]).replay_defaults)
+            values["run.ticks"] = 0
+        if own.values.keys() & {"sensor.name"}:
+            values = {key: value for key, value in values.items() if not re.match(r"sensor\d", key)}
+        values = _overlay(_overlay(values, own.values), settings)
+        return cls(values, files, own.timeline or preset.timeline)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Every setting, defaults included."""
+        values: dict[str, Any] = {}
+        for section, part in self.parts.items():
+            if section != "data" or self.files:
+                named = {"name": self.names[section]} if section in self.names else {}
+                values |= {f"{section}.{name}": value for name, value in (named | part.as_values()).items()}
+        return values | {f"truth.{name}": value for name, value in self._truth_values.items()}
+
+    def declaration(self, key: str) -> Any:
+        """The `param` behind a key, with its bounds, doc and `metadata`."""
+        section, _, name = key.partition(".")
+        part = self.parts.get("model" if section == "truth" else section)
+        if part is None or name not in part.declared():
+            raise InputError(f"Unknown setting {key}. {suggest(key, self.values)}")
+        return part.declared()[name]
+
+    def changed(self, settings: Mapping[str, Any], timeline: Iterable[Change] | None = None) -> "Scenario":
+        """A copy with other settings. A sensor named `None` is taken away."""
+        timeline = self.timeline if timeline is None else timeline
+        return Scenario(_overlay(self.values, settings), self.files, timeline)
+
+    def checked_change(self, change: Change) -> Change:
+        if not self.declaration(change.key).metadata.get("live"):
+            raise InputError(f"{change.key} cannot change during a run.")
+        if not isinstance(change.tick, int | float) or not 0 <= change.tick <= MOST_TICKS:
+            raise InputError(f"A change needs a tick from 0 to {MOST_TICKS:,}, not {change.tick!r}.")
+        section, _, name = change.key.partition(".")
+        part = self.parts[section].from_values(section, {name: change.value})
+        return change._replace(value=getattr(part, name))
+
+    def to_toml(self) -> str:
+        document: dict[str, Any] = {"format": FORMAT}
+        document |= {section: table for section, table in _by_section(self.values).items() if table}
+        if self.files:
+            document["data"]["files"] = [str(path) for path in self.files]
+        if self.timeline:
+            document["timeline"] = [change._asdict() for change in self.timeline]
+        return tomli_w.dumps(document)
+
+    def _check(self, typed: dict[str, dict[str, Any]]) -> None:
+        for name, value in self._truth_values.items():
+            if self.files:
+                raise InputError(
+                    f"truth.{name} has no meaning with a data file, which has no simulated truth."
+                )
+            if self.model.declared()[name].metadata.get("fixed") and value != getattr(self.model, name):
+                raise InputError(f"truth.{name} cannot differ from model.{name}. Set model.{name} for both.")
+        if not self.files:
+            for name in typed["data"]:
+                raise InputError(f"data.{name} needs a file to replay. Add --data FILE.")
+            if not self.run.ticks:
+                raise InputError("run.ticks must be at least 1 unless a file is replayed.")
+            self.model.check()
+            self.truth.check()
+            check_size(self.model.slots, self.filter.members)
+        elif len(self.sensors) > 1 or not self.sensors["sensor"].names_agents(self.model):
+            raise InputError(
+                "A file says whose each reading is, so it is replayed through one sensor that does too. "
+                "Leave out sensor.name and any further sensor."
+            )
+        for sensor in self.sensors.values():
+            sensor.check(self.model)
+        self.filter.check(self.model, list(self.sensors.values()))
+
+
+def check_size(slots: int, members: int) -> None:
+    if slots * members > MOST_AGENT_MEMBERS:
+        raise InputError(
+            f"Room for {slots:,} agents in each of {members:,} members is past the limit of "
+            f"{MOST_AGENT_MEMBERS:,} in all. Lower filter.members or model.agents."
+        )
+
+
+def _kind(section: str) -> str:
+    """Which part of the catalogue a section's `name` comes from, if any."""
+    if _SENSOR_SECTION.fullmatch(section):
+        return "sensor"
+    return section if section in ("model", "filter") else ""
+
+
+def _by_section(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+    for key, value in values.items():
+        section, _, name = key.partition(".")
+        if not name or not (section in SECTIONS or _kind(section)):
+            starts = ", ".join(f"{known}." for known in SECTIONS)
+            raise InputError(f"Unknown setting {key}. A key starts with one of: {starts}")
+        sections.setdefault(section, {})[name] = value
+    return sections
+
+
+def _overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """`top` over `base`. Naming another part drops the old one's own settings."""
+    if top.get("model.name", base["model.name"]) != base["model.name"]:
+        catalogue.load("model", top["model.name"])
+        base = _parse(catalogue.presets()[top["model.name"]], "The preset", Path()).values
+    merged = dict(base)
+    for section, _, name in (key.partition(".") for key in top):
+        if name == "name" and _kind(section) and top[f"{section}.name"] != base.get(f"{section}.name"):
+            common = Filter if section == "filter" else Sensor
+            kept = {f"{section}.{setting}" for setting in common.declared() if top[f"{section}.name"]}
+            merged = {k: v for k, v in merged.items() if k in kept or not k.startswith(f"{section}.")}
+    return merged | {key: value for key, value in top.items() if value is not None}
+
+
+class _Document(NamedTuple):
+    values: dict[str, Any]
+    files: tuple[Path, ...]
+    timeline: tuple[Change, ...]
+
+
+def _read_file(path: Path, presets: Iterable[str]) -> _Document:
+    if not path.is_file():
+        raise InputError(
+            f"There is no preset or scenario file called {path.name}. {suggest(path.name, presets)}"
+        )
+    if path.stat().st_size > LARGEST_FILE:
+        raise InputError(f"{path.name} is too large for a scenario (over {LARGEST_FILE:,} bytes).")
+    try:
+        return _parse(path.read_text(encoding="utf-8-sig"), path.name, path.parent)
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path.name} cannot be read as UTF-8 text.") from error
+
+
+def _parse(text: str, name: str, folder: Path) -> _Document:
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{name} is not a valid TOML scenario: {error}.") from error
+    if document.pop("format", FORMAT) != FORMAT:
+        raise InputError(f"{name} is not in scenario format {FORMAT}. It may need a newer DustLab.")
+    document.pop("summary", None)
+    try:
+        timeline = tuple(Change(**{**row, "key": str(row["key"])}) for row in document.pop("timeline", []))
+    except (TypeError, KeyError) as error:
+        raise InputError(
+            f"Each [[timeline]] entry in {name} needs just a tick, a key and a value."
+        ) from error
+    values: dict[str, Any] = {}
+    for section, table in document.items():
+        is_table = isinstance(table, dict)
+        values |= (
+            {f"{section}.{key}": value for key, value in table.items()} if is_table else {section: table}
+        )
+    files = values.pop("data.files", [])
+    if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
+        raise InputError(f"data.files in {name} must be a list of file names.")
+    if not values:
+        raise InputError(f"{name} holds no settings.")
+    return _Document(
+        _with_whole_paths(values, folder), tuple((folder / f).resolve() for f in files), timeline
+    )
+
+
+def _with_whole_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Anchor file settings, so that a saved scenario opens from any folder."""
+    model = catalogue.load("model", values.get("model.name", "station"))
+    for name, setting in model.declared().items():
+        path = values.get(f"model.{name}")
+        if setting.metadata.get("file") and path and isinstance(path, str | Path):
+            values[f"model.{name}"] = str((folder / path).resolve())
+    return values
