@@ -1,0 +1,74 @@
+"""The `dustlab` command. Each subcommand imports what it needs, so `--help` and `list` are instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from dust_engine.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _setting(typed: str) -> tuple[str, str]:
+    key, equals, value = typed.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{typed!r} must have the form KEY=VALUE")
+    return key.strip(), value.strip()
+
+
+def _add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", nargs="?", help="a preset's name or a TOML file (default: station)")
+    parser.add_argument(
+        "--set", action="append", type=_setting, default=[], metavar="KEY=VALUE", help="change a setting"
+    )
+    parser.add_argument(
+        "--data", action="append", default=[], metavar="FILE", help="replay a file of real data"
+    )
+
+
+def _add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="save the results in this folder")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dustlab", description="Watch a simulation drift from reality, and data pull it back."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    serve = commands.add_parser("serve", help="open the dashboard (the default)")
+    _add_scenario_arguments(serve)
+    serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
+    serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
+
+    commands.add_parser("list", help="list the presets, models, sensors and filters")
+
+    run = commands.add_parser("run", help="run one scenario and print its scores")
+    _add_scenario_arguments(run)
+    _add_output_arguments(run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
+    try:
+        arguments = _parser().parse_args(words)
+        import_module(f"dust_app.commands.{arguments.command}").main(arguments)
+    except InputError as refusal:
+        print(f"dustlab: {refusal}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
