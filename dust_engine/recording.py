@@ -1,9 +1,10 @@
 """Real readings, as every reader hands them to a replay."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from dust_engine.clock import Clock
 from dust_engine.settings import Settings, number
 
 
@@ -32,3 +33,4 @@ class Recording:
     values: np.ndarray  # [row, quantity] float64, finite, lengths in metres
     labels: np.ndarray  # [id] each id as the data spells it
     report: tuple[str, ...] = ()  # plain sentences: what was read, and every row that was set aside
+    clock: Clock = field(default_factory=Clock, kw_only=True)  # how the data spells its times

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from dust_engine.clock import Clock
 from dust_engine.errors import InputError
 from dust_engine.estimates import estimate
 from dust_engine.experiment import Experiment
 from dust_engine.moment import Moment
+from dust_engine.replay import Replay
 
 FILES = ("scenario.toml", "errors.csv", "estimates.csv")
 
@@ -37,6 +39,11 @@ def save_run(
         raise InputError(f"Cannot save to {folder}: {os.strerror(error.errno or 0)}.") from error
 
 
+def clock_of(experiment: Experiment) -> Clock:
+    """What spells the `clock` of this run's moments."""
+    return experiment.source.recording.clock if isinstance(experiment.source, Replay) else Clock()
+
+
 def as_text(label: Any) -> Any:
     """Stop a spreadsheet from running a user's text as a formula."""
     if isinstance(label, str) and label.startswith(("=", "+", "-", "@", "\t", "\r")):
@@ -54,7 +61,7 @@ def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> N
         errors.writerow(["time", *(name.removeprefix("error.") for name in scores)])
         estimates.writerow(["time", "id", "stage", *quantities, *(f"{name}_sd" for name in quantities)])
         for moment in moments:
-            errors.writerow([moment.clock, *map(moment.score, scores)])
+            errors.writerow([clock_of(experiment).written(moment.clock), *map(moment.score, scores)])
             if moment.updates:
                 estimates.writerows(estimate_rows(experiment, moment))
     (folder / "scenario.toml").write_text(experiment.scenario.to_toml(), encoding="utf-8")
@@ -68,10 +75,9 @@ def estimate_rows(experiment: Experiment, moment: Moment) -> list[tuple]:
         first_seen = moment.newcomers.slots
         parts.append(("analysis", first_seen, estimate(model, moment.ensemble, first_seen)))
     rows: list[tuple] = []
+    time = clock_of(experiment).written(moment.clock)
     for stage, some, (mean, spread) in parts:
         labels = experiment.source.label(moment.ensemble.ids[some]).tolist()
         numbers = np.hstack([mean + model.origin, spread]).round(5).tolist()
-        rows += [
-            (moment.clock, as_text(label), stage, *row) for label, row in zip(labels, numbers, strict=True)
-        ]
+        rows += [(time, as_text(label), stage, *row) for label, row in zip(labels, numbers, strict=True)]
     return rows
