@@ -4,7 +4,9 @@ Each agent's copies are weighted by that agent's reading alone, so the members n
 with the crowd. Plain resampling would soon leave no copy with the right speed or exit. So each copy
 stands for a small Gaussian, shaped like the whole cloud: it is weighted by how well that Gaussian
 explains the reading, and its children are drawn from the Gaussian given the reading. That is the
-optimal proposal on Liu and West's (2001) kernel, whose width is the jitter.
+optimal proposal on Liu and West's (2001) kernel, whose width is the jitter. A reading much sharper
+than the cloud would leave few copies with any weight, so there the Gaussians widen, towards an EnKF
+(as in Frei and Künsch 2013).
 """
 
 from collections.abc import Sequence
@@ -22,12 +24,12 @@ from dust_engine.sensor import Observation, Sensor, Sighting
 from dust_engine.settings import number
 from dust_engine.state import State
 
+WIDEST = 0.85
+
 
 class LocalParticleFilter(Filter):
-    jitter = number(0.5, 0, 1, "Width of each member's Gaussian, as a share of the agent's own spread.")
-    refresh = number(
-        0.02, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading."
-    )
+    jitter = number(0.3, 0, 1, "Least width of each member's Gaussian, as a share of the agent's own spread.")
+    refresh = number(0, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading.")
     resampling = scheme_setting()
 
     def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
@@ -79,19 +81,27 @@ def _update_each(
         np.empty((fields, members)),
     )
     misses, before = np.empty(members), np.empty(members, agents.dtype)
-    shrinkage = np.sqrt(1 - jitter**2)  # so that the Gaussians add no spread
     for row, slot in enumerate(slots):
         for field in range(fields):
             mean[field] = agents[continuous[field], slot].astype(np.float64).mean()
             for member in range(members):
                 anomalies[field, member] = agents[continuous[field], slot, member] - mean[field]
-                centres[field, member] = shrinkage * anomalies[field, member]
         for field in range(fields):
             for other in seen:
                 total = 0.0
                 for member in range(members):
                     total += anomalies[field, member] * anomalies[other, member]
-                covariance[field, other] = jitter**2 * total / members
+                covariance[field, other] = total / members
+        cloud = 0.0
+        for observed in seen:
+            cloud += covariance[observed, observed] / len(seen)
+        width = max(jitter, WIDEST * (cloud / (cloud + noise[row] ** 2)) ** 2)
+        shrinkage = np.sqrt(1 - width**2)  # so that the Gaussians add no spread
+        for field in range(fields):
+            for other in seen:
+                covariance[field, other] *= width**2
+            for member in range(members):
+                centres[field, member] = shrinkage * anomalies[field, member]
 
         # Weight, and condition every Gaussian on the reading, one component at a time.
         log_weights = weights[row]
@@ -129,7 +139,7 @@ def _update_each(
             for member in range(members):
                 donor = member + turn
                 children[field, member] = (
-                    jitter * anomalies[field, donor - members if donor >= members else donor]
+                    width * anomalies[field, donor - members if donor >= members else donor]
                 )
         for component, observed in enumerate(seen):
             draws = normal_draws[row, component]

@@ -51,14 +51,14 @@ class Station(StationSettings):
         "model.height": 0,
         "model.tick": 0.2,
         "model.speed_mean": 1.3,
-        "model.speed_spread": 0.5,
+        "model.speed_spread": 0.7,
         "model.speed_min": 0.05,
         "model.separation": 0.2,
         "model.exit_radius": 0.2,
-        "model.wander": 0.4,
+        "model.wander": 0.5,
         "model.wander_time": 8,
         "sensor.density": 1,
-        "sensor.noise": 0.15,
+        "sensor.noise": 0.1,
     }
     _origin = (0.0, 0.0)
 
@@ -141,7 +141,9 @@ class Station(StationSettings):
         state.memory["streams"] = streams = arrive.Streams(keys, np.array([fact in known for fact in facts]))
         self._draw_shared(state, known)
         if not known:
-            state.memory["habits"] = Habits()
+            state.memory["habits"] = Habits(
+                max(sum(self.floor_size) / 2, 1), self.wander / self._wander_per_unrest
+            )
         elif self.arrivals != "steady" and len(state.ids):
             busyness = self._rates(state) / self._usual_rate if self.arrivals == "trains" else 1
             state["arrived"][:] = known.get("first", np.round(self.agents * busyness))
@@ -151,6 +153,7 @@ class Station(StationSettings):
 
     def step(self, state: State, until: float, threads: int = 1) -> int:
         steps, people_come = 0, self.arrivals != "burst" and "habits" not in state.memory and len(state.ids)
+        wander = self._wander(state)
         while state.time < until:
             tick = math.floor(state.time)
             if people_come and tick % arrive.WINDOW == 0:
@@ -162,13 +165,12 @@ class Station(StationSettings):
                 end: float = math.floor(
                     min(until, tick + arrive.WINDOW - tick % arrive.WINDOW) if people_come else until
                 )
-                steps += walk(state.agents, self._tick_rules, state.key, tick, int(end) - tick, True, threads)
+                rules = self._tick_rules if wander == self.wander else self._rules(self.tick, wander)
+                steps += walk(state.agents, rules, state.key, tick, int(end) - tick, True, threads)
             else:
                 end = min(until, tick + 1)
-                rules, key = (
-                    self._rules((end - state.time) * self.tick),
-                    stream_key(state.key, float(state.time)),
-                )
+                rules = self._rules((end - state.time) * self.tick, wander)
+                key = stream_key(state.key, float(state.time))
                 steps += walk(state.agents, rules, key, tick, 1, end == tick + 1, threads)
             state.time = end
         return steps
@@ -190,7 +192,9 @@ class Station(StationSettings):
         if slots is None:
             slots = (state.agents[SINCE] < LEFT).any(axis=1).nonzero()[0]
         fastest = max(FASTEST, self.speed_mean + 6.0 * self.speed_spread)
-        repair_people(state.agents, slots, self.floor, self.speed_min + 1e-6, fastest)
+        repair_people(
+            state.agents, slots, self.floor, self.speed_min + 1e-6, fastest, "habits" in state.memory
+        )
         if self.rate_spread:
             lowest = self._usual_rate**2 / max(self._highest_rate, 1e-9) / 2
             np.clip(state["arrival_rate"], lowest, self._highest_rate, out=state["arrival_rate"])
@@ -263,9 +267,9 @@ class Station(StationSettings):
         state.agents[SINCE, slots] = math.floor(state.time)
         rows, members = np.indices((len(slots), state.members)).reshape(2, -1)
         both = np.ones(len(rows), bool)
+        state.memory["habits"].begin(slots, values, state.time * self.tick)
         self._guess(state, slots[rows], members, both, both, rng)
         self.repair(state, slots)
-        state.memory["habits"].begin(slots, values, state.time * self.tick)
 
     def dismiss(self, state: State, slots: np.ndarray) -> None:
         state.agents[SINCE, slots] = GONE
@@ -285,12 +289,12 @@ class Station(StationSettings):
         if "habits" not in state.memory:
             return
         places = agents[[[X], [Y]], slots, members].T
-        chosen, velocities = state.memory["habits"].sample(places, rng)
+        chosen, velocities = state.memory["habits"].sample(slots, places, rng)
         agents[SPEED, slots[chosen], members[chosen]] = np.linalg.norm(velocities, axis=1)
         agents[[[AIM_X], [AIM_Y]], slots[chosen], members[chosen]] = (places[chosen] + 10 * velocities).T
         if self.wander:
             agents[[[DRIFT_X], [DRIFT_Y]], slots, members] = (
-                0.5 * self.wander * rng.standard_normal((2, len(slots)))
+                0.5 * self._wander(state) * rng.standard_normal((2, len(slots)))
             )
 
     def _check_speeds(self) -> None:
@@ -326,18 +330,29 @@ class Station(StationSettings):
     def _share_edges(self, state: State) -> np.ndarray:
         return np.ascontiguousarray(self._shares(state).cumsum(axis=0).T)
 
-    def _rules(self, seconds: float) -> Rules:
+    def _wander(self, state: State) -> float:
+        """Real people wander as much as they have been seen to."""
+        if self.wander and "habits" in state.memory:
+            return self._wander_per_unrest * state.memory["habits"].restlessness
+        return self.wander
+
+    @property
+    def _wander_per_unrest(self) -> float:
+        # Changes of course are mostly small and sometimes sharp, so their mean understates their spread.
+        return 1.5 * math.sqrt(self.wander_time / 2)
+
+    def _rules(self, seconds: float, wander: float) -> Rules:
         kept = math.exp(-seconds / self.wander_time)
         lengths = (self.floor.width, self.floor.height, self.separation, self.exit_radius)
         strides = (self.speed_min, (self.speed_mean - self.speed_min) / 3, self.speed_mean)
-        drift = (kept, self.wander * math.sqrt(1 - kept**2))
+        drift = (kept, wander * math.sqrt(1 - kept**2))
         return Rules(
             *np.array([*lengths, seconds, *(seconds * speed for speed in strides), *drift], np.float32)
         )
 
     @cached_property
     def _tick_rules(self) -> Rules:
-        return self._rules(self.tick)
+        return self._rules(self.tick, self.wander)
 
     @cached_property
     def _population(self) -> arrive.Population:

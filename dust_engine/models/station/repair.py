@@ -10,11 +10,14 @@ FASTEST = 15.0  # m/s, unless the mean speed is itself a sprint
 
 
 @kernel
-def repair_people(agents: np.ndarray, slots: np.ndarray, hall: Hall, slowest: float, fastest: float) -> None:
+def repair_people(
+    agents: np.ndarray, slots: np.ndarray, hall: Hall, slowest: float, fastest: float, fickle: bool
+) -> None:
     """Everyone is in the hall, at a possible speed, aiming at a point of an exit.
 
     Readings fix which way someone is heading, so an aim goes to the exit nearest to that heading. A
-    wanderer's drift takes up the difference, and their velocity stays as it was.
+    wanderer's drift takes up the difference, and their velocity stays as it was. The `fickle`, as real
+    people are, now mean to go the way that they have drifted.
     """
     width, height, _, exits = hall
     wanders = agents.shape[0] > DRIFT_X
@@ -24,9 +27,14 @@ def repair_people(agents: np.ndarray, slots: np.ndarray, hall: Hall, slowest: fl
             y = min(max(np.float64(agents[Y, slot, member]), 0.0), height)
             agents[X, slot, member], agents[Y, slot, member] = x, y
             speed = np.float64(agents[SPEED, slot, member])
-            agents[SPEED, slot, member] = possible = min(max(speed, slowest), fastest)
-
             east, north = agents[AIM_X, slot, member] - x, agents[AIM_Y, slot, member] - y
+            if wanders and fickle:
+                pace = speed / max(np.sqrt(east * east + north * north), 1e-9)
+                east = pace * east + agents[DRIFT_X, slot, member]
+                north = pace * north + agents[DRIFT_Y, slot, member]
+                speed = np.sqrt(east * east + north * north)
+                agents[DRIFT_X, slot, member] = agents[DRIFT_Y, slot, member] = 0
+            agents[SPEED, slot, member] = possible = min(max(speed, slowest), fastest)
             if east == 0 and north == 0:
                 continue
             ahead = wall_ahead(width, height, x, y, east, north)
