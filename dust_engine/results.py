@@ -11,10 +11,12 @@ import numpy as np
 
 from dust_engine.clock import Clock
 from dust_engine.errors import InputError
-from dust_engine.estimates import estimate
+from dust_engine.estimates import Estimate, estimate
 from dust_engine.experiment import Experiment
+from dust_engine.model import Model
 from dust_engine.moment import Moment
 from dust_engine.replay import Replay
+from dust_engine.scores import Judge
 
 FILES = ("scenario.toml", "errors.csv", "estimates.csv")
 
@@ -51,8 +53,26 @@ def as_text(label: Any) -> Any:
     return label
 
 
+class _Unread(Judge):
+    """Keeps the forecast for agents with no row, which the update is about to overwrite."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.scores = model, {}
+        self.forecast: tuple[np.ndarray, Estimate] | None = None
+
+    def before_update(self, moment: Moment) -> None:
+        unread = self.model.present(moment.ensemble)[:, 0].copy()
+        for cases in filter(None, (moment.actual, moment.newcomers)):
+            unread[cases.slots] = False
+        slots = unread.nonzero()[0]
+        self.forecast = (slots, estimate(self.model, moment.ensemble, slots)) if len(slots) else None
+
+
 def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> None:
     scores, quantities = list(experiment.described_scores()), experiment.model.quantities
+    unread = _Unread(experiment.model)
+    if experiment.model.permanent:
+        experiment.judges.append(unread)
     with (
         (folder / "errors.csv").open("w", newline="", encoding="utf-8") as errors_file,
         (folder / "estimates.csv").open("w", newline="", encoding="utf-8") as estimates_file,
@@ -62,15 +82,20 @@ def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> N
         estimates.writerow(["time", "id", "stage", *quantities, *(f"{name}_sd" for name in quantities)])
         for moment in moments:
             errors.writerow([clock_of(experiment).written(moment.clock), *map(moment.score, scores)])
-            if moment.updates:
-                estimates.writerows(estimate_rows(experiment, moment))
+            if moment.updates or experiment.model.permanent:
+                estimates.writerows(estimate_rows(experiment, moment, unread.forecast))
     (folder / "scenario.toml").write_text(experiment.scenario.to_toml(), encoding="utf-8")
 
 
-def estimate_rows(experiment: Experiment, moment: Moment) -> list[tuple]:
+def estimate_rows(
+    experiment: Experiment, moment: Moment, unread: tuple[np.ndarray, Estimate] | None = None
+) -> list[tuple]:
     """(time, id, stage, quantities…, spreads…), in the data's own ids, times and coordinates."""
     slots, model = moment.actual.slots, experiment.model
     parts = [("forecast", slots, moment.forecast[:2]), ("analysis", slots, moment.analysis[:2])]
+    if unread:
+        parts.insert(1, ("forecast", *unread))
+        parts.append(("analysis", unread[0], estimate(model, moment.ensemble, unread[0])))
     if moment.newcomers:
         first_seen = moment.newcomers.slots
         parts.append(("analysis", first_seen, estimate(model, moment.ensemble, first_seen)))

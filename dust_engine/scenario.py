@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from dust_engine import catalogue
+from dust_engine.data.packaged import find_file, portable_name
 from dust_engine.errors import InputError
 from dust_engine.filter import Filter
 from dust_engine.model import Model
@@ -84,11 +85,12 @@ class Scenario:
         if name is not None:
             catalogue.load("model", name)
         preset = _parse(presets[str(source or name or "station")], "The preset", Path())
+        if name not in (None, preset.values["model.name"]):
+            preset = _parse(presets[name], "The preset", Path())
         files = tuple(Path(path).resolve() for path in data) or own.files
-        values = _overlay(preset.values, {"model.name": name} if name else {})
-        if files:
-            values = _overlay(values, catalogue.load("model", values["model.name"]).replay_defaults)
-            values["run.ticks"] = 0
+        if files or preset.files:
+            preset = _for_replay(preset, own_files=not files)
+        values, files = preset.values, files or preset.files
         if own.values.keys() & {"sensor.name"}:
             values = {key: value for key, value in values.items() if not re.match(r"sensor\d", key)}
         values = _overlay(_overlay(values, own.values), settings)
@@ -130,7 +132,7 @@ class Scenario:
         document: dict[str, Any] = {"format": FORMAT}
         document |= {section: table for section, table in _by_section(self.values).items() if table}
         if self.files:
-            document["data"]["files"] = [str(path) for path in self.files]
+            document["data"]["files"] = [portable_name(path) for path in self.files]
         if self.timeline:
             document["timeline"] = [change._asdict() for change in self.timeline]
         return tomli_w.dumps(document)
@@ -207,6 +209,17 @@ class _Document(NamedTuple):
     timeline: tuple[Change, ...]
 
 
+def _for_replay(preset: _Document, own_files: bool) -> _Document:
+    """What a preset says of its simulated truth, or of its own files, is not true of other files."""
+    defaults = {**catalogue.load("model", preset.values["model.name"]).replay_defaults, "run.ticks": 0}
+    values = _overlay(preset.values, defaults)
+    if own_files:
+        return preset._replace(values=_overlay(values, preset.values))
+    stale = ("truth.", "data.") if preset.files else ("truth.",)
+    kept = {key: value for key, value in values.items() if key in defaults or not key.startswith(stale)}
+    return _Document(kept, (), tuple(one for one in preset.timeline if not one.key.startswith(stale)))
+
+
 def _read_file(path: Path, presets: Iterable[str]) -> _Document:
     if not path.is_file():
         raise InputError(
@@ -246,7 +259,7 @@ def _parse(text: str, name: str, folder: Path) -> _Document:
     if not values:
         raise InputError(f"{name} holds no settings.")
     return _Document(
-        _with_whole_paths(values, folder), tuple((folder / f).resolve() for f in files), timeline
+        _with_whole_paths(values, folder), tuple(find_file(file, folder) for file in files), timeline
     )
 
 
