@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Schema:
         self.shared = tuple(one for one in fields if one.shared)
         self.index = {one.name: i for part in (self.per_agent, self.shared) for i, one in enumerate(part)}
         self.fields = {one.name: one for one in fields}
+        self.has_labels = any(one.label for one in fields)
         self.bounded = tuple(one for one in fields if one.low > -math.inf or one.high < math.inf)
         self.continuous = np.array([i for i, one in enumerate(self.per_agent) if not one.label], np.int64)
         self.continuous_shared = np.array([i for i, one in enumerate(self.shared) if not one.label], np.int64)
@@ -66,7 +68,7 @@ class State:
     @property
     def weights(self) -> np.ndarray:
         if self.log_weights is None:
-            return np.full(self.members, 1 / self.members)
+            return _equal_weights(self.members)
         return np.exp(self.log_weights)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -93,8 +95,15 @@ class State:
     def set_continuous_numbers(self, numbers: np.ndarray) -> None:
         shape = (len(self.schema.continuous), *self.agents.shape[1:])
         self.agents[self.schema.continuous] = numbers[: shape[0] * shape[1]].reshape(shape)
-        self.shared[self.schema.continuous_shared] = numbers[shape[0] * shape[1] :]
+        if len(self.schema.continuous_shared):
+            self.shared[self.schema.continuous_shared] = numbers[shape[0] * shape[1] :]
 
     def add_slots(self, count: int) -> None:
         self.agents = np.pad(self.agents, ((0, 0), (0, count), (0, 0)))
         self.ids = np.pad(self.ids, (0, count), constant_values=NOBODY)
+
+
+@lru_cache(maxsize=8)
+def _equal_weights(members: int) -> np.ndarray:
+    """Shared between states, so never write to it."""
+    return np.full(members, 1 / members)

@@ -1,52 +1,63 @@
-"""Ensemble Kalman filter: moves every member towards the readings, by regression."""
+"""Ensemble Kalman filter: moves every member towards the readings, by regression.
+
+The ensemble's own covariance stands in for the Kalman filter's (Evensen 1994), so the model may be
+anything and whatever is correlated with a reading is corrected too: speeds, parameters, unread variables.
+No member is ever discarded. `common/regression.py` has the update, in its two forms.
+
+N members span only N − 1 directions, and see chance correlations between unrelated things. So one
+update of everything fails when there are many more readings than members. Where the model says that
+its agents are independent, each gets an update of its own.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from dust_engine.filter import Diagnostics, Filter
-from dust_engine.filters.common.recovery import recover_lost
+from dust_engine.errors import InputError
+from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, update_each_agent
+from dust_engine.filters.common.inflation import rotate
+from dust_engine.filters.common.parameters import update_shared
+from dust_engine.filters.common.regression import SQUARE_ROOT, regress
 from dust_engine.model import Model
-from dust_engine.sensor import Observation, Sighting
-from dust_engine.settings import number
+from dust_engine.sensor import Observation, Sensor, Sighting
+from dust_engine.settings import choice, flag
 from dust_engine.state import State
 
-
-class EnsembleKalmanFilter(Filter):
-    inflation = number(0, 0, 10, "Factor on the anomalies after each update. 0 adapts it to the readings.")
-
-    def update(
-        self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
-    ) -> Diagnostics:
-        for observation in observations:
-            if isinstance(observation, Sighting) and not model.reach:
-                recover_lost(model, state, observation, 0.02, rng)
-                where = (state.schema.continuous, observation.slots[:, None])
-                numbers, predicted = state.agents[where], observation.predict(model, state)
-                state.agents[where] = _updated(numbers, predicted, observation.values, observation.noise, rng)
-                model.repair(state, observation.slots)
-            else:
-                predicted = observation.predict(model, state).reshape(1, -1, state.members)
-                noise = np.repeat(observation.noise, observation.values.shape[1])[None]
-                values = observation.values.reshape(1, -1)
-                numbers = _updated(state.continuous_numbers()[None], predicted, values, noise, rng)[0]
-                mean = numbers.mean(axis=1, keepdims=True)
-                state.set_continuous_numbers(mean + (self.inflation or 1.04) * (numbers - mean))
-                model.repair(state)
-        return Diagnostics()
+MOST_COUPLED_AGENTS = 2_000  # one update of everything is quadratic in them
 
 
-def _updated(
-    numbers: np.ndarray,
-    predicted: np.ndarray,
-    values: np.ndarray,
-    noise: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    noise, degrees = noise.reshape(len(values), -1, 1), max(numbers.shape[2] - 1, 1)
-    draws = rng.standard_normal(predicted.shape)
-    misses = (values[:, :, None] - predicted) / noise + draws - draws.mean(axis=2, keepdims=True)
-    seen = (predicted - predicted.mean(axis=2, keepdims=True)) / noise
-    covariance = seen @ seen.mT + degrees * np.eye(seen.shape[1])
-    anomalies = numbers - numbers.mean(axis=2, keepdims=True)
-    return numbers + anomalies @ seen.mT @ np.linalg.solve(covariance, misses)
+class EnsembleKalmanFilter(EnsembleKalman):
+    method = choice(
+        "square-root", ("square-root", "perturbed"),
+        "square-root shrinks the spread exactly. perturbed gives each member its own noisy reading.",
+    )  # fmt: skip
+    rotation = flag(True, "Mix the members at random after a square-root update of everything.")
+    per_agent = flag(True, "Update independent agents one by one, each from its own reading.")
+
+    def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
+        super().check(model, sensors)
+        if (model.reach or not self.per_agent) and model.slots > MOST_COUPLED_AGENTS:
+            raise InputError(
+                f"enkf updates at most {MOST_COUPLED_AGENTS:,} {model.agent_words[1]} together. Use letkf."
+            )
+
+    @property
+    def keeps_to_slots(self) -> bool:
+        return self.per_agent
+
+    def analyse(self, model: Model, state: State, observation: Observation, rng: np.random.Generator) -> None:
+        draws, values = SQUARE_ROOT, observation.values
+        if self.method == "perturbed":
+            draws = rng.standard_normal((values.size, state.members), np.float32)
+        if self.per_agent and not model.reach and isinstance(observation, Sighting):
+            update_each_agent(model, state, observation, draws)
+            return
+        predicted = observation.predict(model, state)
+        if not model.identities:
+            update_shared(state, observation, predicted)
+            return
+        numbers = regress(state.continuous_numbers(), predicted, values, observation.noise, draws)
+        # Mixing members would part their numbers from their labels.
+        if self.rotation and draws is SQUARE_ROOT and not state.schema.has_labels:
+            rotate(numbers, rng)
+        state.set_continuous_numbers(numbers)
