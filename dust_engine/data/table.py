@@ -36,17 +36,23 @@ class Table:
         written = pd.Categorical(self.cells[key])
         return relabelled(written, _tidy(pd.Series(written.categories, dtype="str")).str.normalize("NFC"))
 
-    def numbers(self, *keys: str) -> list[np.ndarray]:
+    def numbers(self, *keys: str, whole: bool = False) -> list[np.ndarray]:
         """Columns as finite floats, NaN where the reading is missing.
 
         Ask for related columns together: one's '0,5' settles what another's '1,234' means.
+        `whole` says that they count things, so that '1,234' is a thousand and more.
         """
         try:
             columns = [_floats(self.cells[key]) for key in keys]
         except pa.ArrowInvalid:
-            columns = [_floats(column) for column in self._respelled(keys)]
+            columns = [_floats(column) for column in self._respelled(keys, whole)]
         for key, column in zip(keys, columns, strict=True):
             self.refuse(key, np.isinf(column), "is not a finite number.")
+            if whole and (column % 1 > 0).any() and _has_only_thousands(self.cells[key].astype("str"), "."):
+                pointed = self.cells[key].astype("str").str.contains(".", regex=False)
+                self.refuse(
+                    key, pointed, "is ambiguous: the point may mark thousands. Write counts without it."
+                )
         return columns
 
     def refuse(self, key: str, wrong: np.ndarray | pd.Series, reason: str) -> None:
@@ -58,9 +64,11 @@ class Table:
                 f"{quoted(str(self.cells[key].iloc[row]))} {reason}"
             )
 
-    def _respelled(self, keys: tuple[str, ...]) -> list[pd.Series]:
+    def _respelled(self, keys: tuple[str, ...], whole: bool) -> list[pd.Series]:
         """Columns with each number as a program would write it."""
         columns = {key: self._ungrouped(key) for key in keys}
+        if whole and all(_has_only_thousands(column, ",") for column in columns.values()):
+            return [column.str.replace(",", "") for column in columns.values()]
         commas = {key: column.str.contains(",", regex=False) for key, column in columns.items()}
         first = next((key for key in keys if commas[key].any()), None)
         if first is None:
@@ -122,6 +130,11 @@ def relabelled(column: pd.Categorical, spellings: pd.Series | pd.Index) -> pd.Ca
 def _tidy(column: pd.Series) -> pd.Series:
     column = column.str.strip()
     return column.mask(column.isin(MISSING))
+
+
+def _has_only_thousands(column: pd.Series, mark: str) -> bool:
+    marked = column[column.str.contains(mark, regex=False)]
+    return bool(marked.str.fullmatch(MAYBE_THOUSANDS.replace(",", f"[{mark}]")).all())
 
 
 def _floats(column: pd.Series) -> np.ndarray:

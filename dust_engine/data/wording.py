@@ -1,5 +1,7 @@
 """Pieces of the readers' messages."""
 
+from collections.abc import Iterable
+
 
 def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:40] + "…")
@@ -7,3 +9,8 @@ def quoted(cell: str) -> str:
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" if names[most:] else "")
