@@ -1,0 +1,1 @@
+"""Bus positions and the routes that they run on."""
