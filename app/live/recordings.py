@@ -1,0 +1,26 @@
+"""Files are read once for every visitor and every restart."""
+
+import threading
+
+from dust_engine.recording import Recording
+from dust_engine.scenario import Scenario
+
+KEPT = 3
+
+_recordings: dict[str, Recording] = {}
+_reading = threading.Lock()
+
+
+def recording_of(scenario: Scenario) -> Recording | None:
+    if not scenario.files:
+        return None
+    data = scenario.data
+    how = [
+        value for name, value in data.as_values().items() if not data.declared()[name].metadata.get("live")
+    ]
+    key = repr((scenario.files, scenario.names["model"], scenario.model.as_values(), how))
+    with _reading:
+        _recordings[key] = _recordings.pop(key, None) or scenario.model.read(scenario.files, data)
+        if len(_recordings) > KEPT:
+            del _recordings[next(iter(_recordings))]
+        return _recordings[key]

@@ -1,0 +1,31 @@
+"""HTML from the templates in assets/styles. Every value is escaped on the way in."""
+
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+
+@cache
+def asset(name: str) -> str:
+    return resources.files("dust_assets").joinpath("styles", name).read_text(encoding="utf-8")
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FunctionLoader(asset), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(values)
+
+
+def figure_text(value: float | None, unit: str = "") -> str:
+    """A figure short enough to read from the back row. The unit "%" is for a share from 0 to 1."""
+    if value is None:
+        return "–"
+    if unit == "%":
+        return f"{value:.0%}"
+    digits = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 0.995 else 2
+    return f"{value:,.{digits}f} {unit}".rstrip()

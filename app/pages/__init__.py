@@ -1,0 +1,37 @@
+"""The pages, and the frame that they share. A page is a module here with a `build(opening)` function."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import panel as pn
+
+from dust_app import palette
+from dust_app.markup import asset
+from dust_engine.scenario import Scenario
+
+
+class Page(NamedTuple):
+    module: str
+    route: str
+    title: str
+
+
+class Opening(NamedTuple):
+    """What the server was started with."""
+
+    scenario: Scenario
+    preset: str | None  # its name, if it is a preset with nothing changed
+
+
+PAGES = (Page("live", "/", "Live"),)
+
+
+def framed(module: str, regions: Mapping[str, Any]) -> pn.Template:
+    """A page from its regions: `toolbar` in the header, `sidebar`, `headline`, `main` and `hidden`."""
+    template = pn.Template(asset("page.html"))
+    for name, region in regions.items():
+        template.add_panel(name, region)
+    variables = {"pages": PAGES, "here": module, "colours": palette.css_variables(), "css": asset("page.css")}
+    for name, value in variables.items():
+        template.add_variable(name, value)
+    return template

@@ -1,0 +1,144 @@
+"""A map of the hall: true people, readings, the ensemble's cloud and its estimate."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from bokeh.events import RangesUpdate, Tap
+from bokeh.models import DataRange1d, PrintfTickFormatter
+
+from dust_app import palette
+from dust_app.cloud import Cloud
+from dust_app.plots import Key, Updates, card, heading, plot, source, strokes, text, xy
+from dust_app.scene import Scene
+from dust_app.view import Pane, View
+from dust_app.views.station.person import Person
+from dust_engine.experiment import Experiment
+from dust_engine.scenario import Scenario
+
+MOST_MARKS = 3_000  # of each kind; past this, an even sample of those in view
+FAN_SECONDS = 12
+FAN_PATHS = 1_200
+NOWHERE = np.empty((0, 2))
+
+
+class StationView(View):
+    beside_free_run = True
+    sliders: ClassVar[Mapping[str, tuple[float, float, float]]] = {"sensor.noise": (0, 5, 0.05)}
+
+    def __init__(self, experiment: Experiment, pane: Pane) -> None:
+        super().__init__(experiment, pane)
+        model: Any = experiment.model
+        self._origin, colour = model.origin.astype(float), pane.colour
+        (left, bottom), (right, top) = self._origin, self._origin + model.floor_size
+        self._map = figure = self._floor(model)
+        self._cloud = Cloud(figure, self.pane.named("cloud"), colour, (left, bottom, right, top))
+        layers = ("fan", "misses", "readings", "estimate", "truth")
+        self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
+        fan, misses, readings, estimate, truth = self._layers.values()
+        crowd = 250 if experiment.scenario.files else model.agents
+        size = float(np.clip(80 / np.sqrt(crowd + 1), 3, 8))
+        figure.line("x", "y", source=fan, color=colour, alpha=0.3, width=1)
+        figure.line("x", "y", source=misses, color=colour, alpha=0.55, width=1)
+        figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=1.5)
+        figure.scatter(source=estimate, size=1.7 * size, fill_color=None, line_color=colour, line_width=1.5)
+        figure.scatter(source=truth, size=size, fill_color=palette.TRUTH, line_color=None)
+        self._person = Person(figure, model, colour, pane.named)
+        self._clickable: tuple[np.ndarray, np.ndarray] = (np.empty(0, int), NOWHERE)
+        if model.identities:
+            figure.on_event(Tap, self._on_tap)
+        figure.on_event(RangesUpdate, lambda _: pane.redraw())
+        self.layout = card(text(heading(pane.title, self._keys(experiment), colour)), figure)
+
+    @classmethod
+    def endless(cls, scenario: Scenario) -> bool:
+        return scenario.values["model.arrivals"] == "trains"
+
+    def draw(self, scene: Scene) -> Updates:
+        model, state, moment = scene.model, scene.ensemble, scene.moment
+        present, weights = model.present(state), state.weights.astype(np.float32)
+        shares = np.broadcast_to(weights, present.shape)[present]
+        x, y = (state[name][present] + shift for name, shift in zip("xy", self._shift, strict=True))
+        updates = self._cloud.draw(x, y, shares, float(shares.sum()))
+
+        people = estimates = starts = ends = NOWHERE
+        slots = np.empty(0, int)
+        if scene.truth is not None and not model.identities:
+            here = model.present(scene.truth)[:, 0]
+            people = np.column_stack([scene.truth["x"][here, 0], scene.truth["y"][here, 0]])
+        elif moment is not None:
+            slots, people = moment.actual
+            starts, ends = people, (moment.unfiltered if self.pane.free else moment.analysis).mean
+            estimates = ends
+            if scene.truth is None:
+                estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
+                people = np.concatenate([people, moment.newcomers.values if moment.newcomers else NOWHERE])
+        self._clickable = (slots, starts + self._origin)
+        located = [one.values for one in scene.readings if one.footprints() is None]
+        readings = np.concatenate([NOWHERE, *(values for values in located if values.shape[1] == 2)])
+        for name, points in ("truth", people), ("estimate", estimates), ("readings", readings):
+            updates[self._layers[name]] = xy(points[self._sample(points)] + self._origin)
+        pairs = np.stack([starts, ends], axis=2)[self._sample(starts)] + self._origin[:, None]
+        updates[self._layers["misses"]] = strokes(pairs[:, 0], pairs[:, 1])
+        return updates | self._person.draw(scene)
+
+    def draw_slowly(self, scene: Scene) -> Updates:
+        return {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
+
+    @property
+    def _shift(self) -> np.ndarray:
+        return self._origin if self._origin.any() else np.zeros(2, np.float32)
+
+    def _fan(self, scene: Scene) -> dict[str, np.ndarray]:
+        """Where some members, drawn by weight, take everyone next; or just the person who was clicked."""
+        state = scene.ensemble
+        slots = scene.model.present(state).any(axis=1).nonzero()[0]
+        slots = (
+            slots[:: len(slots) // FAN_PATHS + 1] if scene.selected is None else np.array([scene.selected])
+        )
+        count = min(max(FAN_PATHS // max(len(slots), 1), 1), 60)
+        members = np.searchsorted(state.weights.cumsum(), (np.arange(count) + 0.5) / count)
+        chosen = np.ix_(slots, np.unique(members))
+        here, ids = scene.model.present(state)[chosen], state.ids[slots]
+        stops = []
+        for ahead in scene.forecast(max(round(FAN_SECONDS / scene.model.tick_length), 30), 6):
+            same = here & (ahead.ids[slots] == ids)[:, None]  # a slot may pass to a newcomer
+            stops.append([np.where(same, ahead[name][chosen], np.nan)[here] for name in "xy"])
+        x, y = np.transpose(stops, (1, 2, 0)) + self._origin[:, None, None]
+        return strokes(x, y)
+
+    def _sample(self, points: np.ndarray) -> slice | np.ndarray:
+        if len(points) <= MOST_MARKS:
+            return slice(None)
+        (x, y), across, up = (points + self._origin).T, self._map.x_range, self._map.y_range
+        rows = (~((x < across.start) | (x > across.end) | (y < up.start) | (y > up.end))).nonzero()[0]
+        return rows[:: len(rows) // MOST_MARKS + 1]
+
+    def _on_tap(self, event: Any) -> None:
+        slots, places = self._clickable
+        distances = np.hypot(*(places - (event.x, event.y)).T)
+        reach = 0.03 * (self._map.x_range.end - self._map.x_range.start)
+        self.pane.select(int(slots[distances.argmin()]) if (distances < reach).any() else None)
+
+    def _floor(self, model: Any) -> Any:
+        beside = self.pane.beside
+        ranges = {name: DataRange1d(range_padding=0.03) for name in ("x_range", "y_range")}
+        if isinstance(beside, StationView):
+            ranges = {name: getattr(beside._map, name) for name in ranges}
+        figure = plot(zoom=True, match_aspect=True, name=self.pane.named("map"), min_border_right=6, **ranges)
+        figure.axis.formatter = PrintfTickFormatter(format="%g m")
+        figure.ygrid.visible = False
+        (left, bottom), (right, top) = self._origin, self._origin + model.floor_size
+        hall = figure.quad([left], [right], [top], [bottom], color=palette.FLOOR, line_color=palette.WALL)
+        for axis_range in ranges.values():
+            axis_range.renderers = [*(axis_range.renderers if beside else []), hall]
+        for gates, colour in (model.floor.entrances, palette.WALL), (model.floor.exits, palette.MUTED):
+            ends = model.floor.segments(gates) + np.tile(self._origin, 2)
+            figure.segment(*ends.T, color=colour, line_width=5, line_cap="round")
+        return figure
+
+    def _keys(self, experiment: Experiment) -> list[Key]:
+        keys = [("dot", palette.TRUTH, "recorded" if experiment.scenario.files else "truth")]
+        keys += [] if self.pane.free else [("cross", palette.DATA, "reading")]
+        keys += [("ring", self.pane.colour, "estimate")] if experiment.model.identities else []
+        return [*keys, ("cloud", self.pane.colour, "ensemble")]
