@@ -110,7 +110,7 @@ class Inventory:
             lacking = " or ".join(f"{one.names[0]} ({one.setting})" for one in _missing(header, columns))
             raise InputError(
                 f"{path.name} is neither bus positions, a list of stops, a timetable nor a part of GTFS. "
-                f"As positions, it has no column {lacking}. Its columns are {listed_names(header.headings, 20)}."
+                f"As positions, it has no column {lacking}. It has {listed_names(header.headings, 20)}."
             )
         # A flattened timetable may hold its stops too. Otherwise the roles come most specific first.
         return found if found == ["timetable", "stops"] else found[:1]

@@ -111,7 +111,7 @@ class Line:
         return self.along[segments] + shares * lengths, np.hypot(*misses.T)
 
     def _stops_on_shape(self, stops: np.ndarray) -> np.ndarray:
-        """The places, in order, that are nearest in total. The nearest alone may be on a loop's other side."""
+        """The places, in order, that are nearest in total. The nearest may be on a loop's other side."""
         segments = np.arange(len(self._lengths))
         totals = [np.zeros(len(segments))]
         for stop in stops:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ class Pattern(NamedTuple):
 
 
 class Network:
-    """Lines are built only when a bus needs them, so a whole city's GTFS costs little more than its reading."""
+    """A line is built only when a bus needs it, so a city's GTFS costs little more than its reading."""
 
     def __init__(self, files: Mapping[str, Sequence[Path]]) -> None:
         self.notes: list[str] = []
@@ -42,7 +42,7 @@ class Network:
             tables["shapes"].sort_values("sequence").groupby("shape") if "shapes" in tables else None
         )
         self.zone: str = tables["agency"]["zone"].iloc[0] if "agency" in tables else ""
-        routes = tables.get("routes", {"route": [], "name": []})
+        routes: Any = tables.get("routes", {"route": [], "name": []})
         self._route_names = dict(zip(routes["route"], routes["name"], strict=True))
         if "timetable" in tables:
             self._take_timetable(tables["timetable"], tables.get("trips"))
@@ -76,7 +76,7 @@ class Network:
         return [self._line(one) for one in patterns] if len(patterns) <= MOST_CHOICES else []
 
     def _read(self, role: str, paths: Sequence[Path]) -> pd.DataFrame:
-        parts = []
+        parts: list[pd.DataFrame] = []
         for path in paths:
             table = read_table(path, ROUTE_FILES[role])
             cells = coordinates_in(table) if "latitude" in table.cells else {}
@@ -125,7 +125,7 @@ class Network:
             )
         if skipped := len(calls) - int(usable.sum()):
             self.notes.append(
-                f"Timetable: skipped {counted(skipped, 'row')} repeated, or with no known stop, trip or order."
+                f"Timetable: skipped {counted(skipped, 'row')} repeated, or with no known stop or order."
             )
         calls = distinct[usable]
         described = {}

@@ -64,6 +64,11 @@ def read_buses(
         tables, feeds = found.files["positions"], found.files["feed"]
         doubts = "".join(f" {note}" for note in found.notes if note.startswith("Not used"))
         if not tables and not feeds:
+            if lists := [path.name for path in found.files["stops"] if path.name != "stops.txt"]:
+                doubts += (
+                    f" {listed_names(lists)} was taken for a list of stops. If it holds positions, check "
+                    "data.time, and any other heading that you set, against its header."
+                )
             raise InputError(
                 "There are no bus positions in the data. Add them with --data: GTFS-realtime snapshots, or a "
                 f"table with timestamp, vehicle_id, latitude and longitude.{doubts}"
@@ -98,6 +103,7 @@ def read_buses(
         f"from {clock.shown(times[0])} to {clock.shown(times[-1])}.",
         *([f"Set aside {counted(total - len(times), 'position')}: {reasons}."] if set_aside else []),
         *_remarks(placed),
+        f"Stops are from {listed_names(path.name for path in found.files['stops'])}.",
         *notes,
         *network.notes,
         *found.notes,
@@ -132,7 +138,7 @@ class _Placed:
             run = ids.setdefault((vehicle, trip, follower.runs), len(ids))
             if run == len(self.runs):
                 if (timetable := network.timetable(trip)) is not None:
-                    # The service day is the one that puts the bus nearest to its time, so 25:10 is yesterday's.
+                    # The service day is the one that puts the bus nearest its time: 25:10 is yesterday's.
                     late = clock.local(time) - np.interp(place.along, place.line.stops, timetable)
                     timetable = timetable + round(late / DAY) * DAY - (clock.local(time) - time)
                 self.runs.append(Run(self.lines.setdefault(place.line, len(self.lines)), trip, timetable))

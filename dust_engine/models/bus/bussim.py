@@ -40,7 +40,7 @@ def _drifted(rules: Rules, now: float) -> float:
 def _queue(
     agents: np.ndarray, rate: float, stop: int, member: int, now: float, rules: Rules, key: int
 ) -> int:
-    """People waiting: a Poisson process since the last bus, so a later look finds the same people and more."""
+    """People waiting: a Poisson process since the last bus, so a later look finds them and more."""
     last = NEVER
     for slot in range(agents.shape[1]):
         last = max(last, agents[SERVED + stop, slot, member])
@@ -68,7 +68,7 @@ def queues(agents: np.ndarray, rates: np.ndarray, now: float, rules: Rules, key:
 def drive(
     agents: np.ndarray, ids: np.ndarray, shared: np.ndarray, rules: Rules, key: int, first: int, last: int
 ) -> int:
-    """Run the ticks that end at `first` to `last`. `shared` holds each stop's rate, then its alighting share."""
+    """Run the ticks that end at `first` to `last`. `shared` holds the stops' rates, then their shares."""
     stops, slots, members = len(shared) // 2, len(ids), agents.shape[2]
     steps, traffic_key = 0, mix(key, -2)
     for tick in range(first, last + 1):

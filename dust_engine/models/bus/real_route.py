@@ -46,8 +46,8 @@ class RealRoute(BusSettings):
     def prior(self, members: int, key: int, known: Mapping[str, Any]) -> State:
         state = State.empty(self.schema, 0, members, key)
         stretches, vehicles = int(self._road.edges[:, roads.STRETCH].max()) + 1, self._vehicles.max() + 1
-        shapes = ((stretches, 4), (vehicles, 2), (len(self.runs), 7), 2)
-        state.memory["learnt"] = Learnt(*map(np.zeros, shapes))
+        shapes = ((stretches, 4), (vehicles, 2), (len(self.runs), 7), (2,))
+        state.memory["learnt"] = Learnt(*(np.zeros(shape) for shape in shapes))
         return state
 
     def step(self, state: State, until: float, threads: int = 1) -> int:
@@ -61,6 +61,12 @@ class RealRoute(BusSettings):
             steps += buses * state.members * (end % 1 == 0)
             state.time = end if buses else until
         return steps
+
+    def present(self, state: State) -> np.ndarray:
+        """A bus that has reached its last stop keeps its slot until it is forgotten."""
+        runs, reached = self._road.runs[state.ids], state.memory["learnt"].runs[state.ids, roads.REACHED]
+        ends = self._road.edges[runs[:, roads.LAST], roads.METRES]
+        return ((state.ids != NOBODY) & (reached < ends))[:, None] & (state["distance"] < ends[:, None])
 
     def repair(self, state: State, slots: np.ndarray | None = None) -> None:
         for slot in range(len(state.ids)) if slots is None else slots.tolist():
@@ -90,7 +96,7 @@ class RealRoute(BusSettings):
         return self.lines[self.runs[state.ids[slot]].line]
 
     def arrivals(self, state: State, slots: np.ndarray) -> list[Arrivals]:
-        """The expected time from the ensemble's mean. Its interval is log-normal, as travel times are skewed."""
+        """From the ensemble's mean place. The interval is log-normal, as travel times are skewed."""
         learnt, now, weights, found = state.memory["learnt"], self._now(state), state.weights, []
         for slot in slots.tolist():
             stops, cloud = self.line_of(state, slot).stops, state.agents[roads.DISTANCE, slot]

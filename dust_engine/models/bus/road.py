@@ -24,9 +24,7 @@ LONGEST_EXTRA = 50.0
 PACE_WEIGHT = 2200.0  # seconds of ordinary driving that a vehicle is credited with
 PACE_MEMORY = 2 * 3600.0
 PACE_CLIP = 20.0  # seconds that one stretch can add to or take from a vehicle's record
-PACE_DISCOUNT = (
-    2.0  # times the pull, taken off that record: time lost to being early or behind a gap does not last
-)
+PACE_DISCOUNT = 2.0  # times the pull, taken off that record: time lost to being early does not last
 CATCH_UP, CATCH_UP_MEMORY = 0.28, 200.0  # share of the time just lost or gained that is given back; seconds
 EARLY_SLOWING, LATE_HURRY, FULL_DELAY = 0.35, 0.02, 480.0  # shares of the time, reached at this delay
 ON_TIME = -80.0  # drivers slow down only when earlier than this
@@ -116,7 +114,7 @@ def _seconds_a_metre(road: Road, learnt: Learnt, run: int, edge: int, now: float
 @inline
 def _nudge(key: int, member: int) -> float:
     """Nearly normal, as the sum of a hash's four quarters, and far cheaper."""
-    bits, total = np.int64(mix(key, member)), 0
+    bits, total = np.int64(mix(key, member)), np.int64(0)
     for shift in (0, 16, 32, 48):
         total += (bits >> shift) & 0xFFFF
     return (total / 0xFFFF - 2) * math.sqrt(3)
@@ -131,7 +129,7 @@ def travel(
     fresh = math.sqrt(1 - kept**2)
     for slot in range(len(ids)):
         run = ids[slot]
-        if run < 0 or not learnt.runs[run, SEEN]:
+        if run < 0:
             continue
         own_key, last = mix(mix(key, int(now * 1000)), run), road.runs[run, LAST]
         known_edge, slowness = road.runs[run, FIRST], -1.0  # members are often on one stretch

@@ -13,7 +13,7 @@ LEAST_DEMAND = 0.5  # people a minute
 
 
 class Arrivals(NamedTuple):
-    """[stop] when one bus is expected, on the run's clock, with a 90% interval. NaN if passed or too far off."""
+    """[stop] when one bus is expected, with a 90% interval. NaN for stops passed or too far off."""
 
     early: np.ndarray
     expected: np.ndarray
@@ -53,7 +53,7 @@ class BusSettings(Model):
     capacity = integer(100, 1, 500, "People that a bus holds.")
     tick = number(10, 1, 30, "Length of a tick.", "s", fixed=True)
     traffic_speed = number(
-        14, 1, 40, "Speed of the traffic at the start. With a file, the first guess where there is no timetable.",
+        14, 1, 40, "Speed of the traffic at the start. In a replay, a first guess if there is no timetable.",
         "m/s", label="Traffic speed", slider=(6, 20, 0.5),
     )  # fmt: skip
     acceleration = number(0.3, 0.05, 5, "How fast a bus gains speed.", "m/s²")
