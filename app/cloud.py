@@ -40,7 +40,7 @@ class Cloud:
         self._figure, self._bounds = figure, bounds
         self._source = source(name, "image", "x", "y", "dw", "dh")
         shades = LinearColorMapper(
-            palette=[f"{colour}{round(0.7 * i):02x}" for i in range(256)], low=0, high=255
+            palette=[f"{colour}{round(0.62 * i):02x}" for i in range(256)], low=0, high=255
         )
         figure.image("image", "x", "y", "dw", "dh", source=self._source, color_mapper=shades)
 
@@ -53,7 +53,7 @@ class Cloud:
         cells[:, 1:-1] = 0.6 * cells[:, 1:-1] + 0.2 * (cells[:, 2:] + cells[:, :-2])
         # The darkest shade is a share of one agent, or in a dense crowd a multiple of the mean.
         darkest = max(0.08, 8 * agents / CELLS)
-        image = (255 * np.sqrt(np.minimum(cells / darkest, 1))).astype(np.uint8)
+        image = (255 * np.minimum(cells / darkest, 1) ** 0.65).astype(np.uint8)
         place = {"x": [left], "y": [bottom], "dw": [right - left], "dh": [top - bottom]}
         return {self._source: {"image": [image], **place}}
 

@@ -5,6 +5,7 @@ The roles' hues are Okabe and Ito's, which people with any common colour blindne
 
 TRUTH = "#1b2433"
 DATA = "#d98200"  # readings, and the estimate from data alone
+DATA_TINT = "#ffd591"
 FREE = "#c8619b"  # the model with no data
 FILTER = "#0072b2"
 RIVAL = "#008f68"  # a second filter beside the first
@@ -26,4 +27,6 @@ FONT = "Inter, system-ui, -apple-system, Segoe UI, Roboto, Helvetica, Arial, san
 
 def css_variables() -> str:
     """Each name above as `--name`."""
-    return "".join(f"--{name.lower()}: {value};" for name, value in globals().items() if name.isupper())
+    return "".join(
+        f"--{name.lower().replace('_', '-')}: {value};" for name, value in globals().items() if name.isupper()
+    )

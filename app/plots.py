@@ -19,7 +19,7 @@ Key = tuple[str, str, str]  # a legend's entry: shape (dot, ring, cross, cloud, 
 def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: Any) -> Any:
     """A figure that fills its place. Its ranges are fixed unless `options` gives others."""
     defaults = {"x_range": Range1d(0, 1), "y_range": Range1d(0, 1), "sizing_mode": "stretch_both"}
-    borders = {"min_border_left": 44, "min_border_right": 12, "min_border_top": 6, "min_border_bottom": 4}
+    borders = {"min_border_left": 44, "min_border_right": 12, "min_border_top": 9, "min_border_bottom": 4}
     colours = {"background_fill_color": None, "border_fill_color": None, "outline_line_color": None}
     made: Any = figure(tools=[], toolbar_location=None, **defaults | borders | colours | options)
     if zoom:

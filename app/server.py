@@ -37,7 +37,7 @@ def _listen(opening: Opening, port: int | None) -> Any:
     interrupt = signal.getsignal(signal.SIGINT)
     try:
         server = get_server(
-            routes, port=port or 0, address=ADDRESS, loop=IOLoop.current(), title="DustLab",
+            routes, port=port or 0, address=ADDRESS, loop=IOLoop.current(), title="DustLab", location=False,
             check_unused_sessions_milliseconds=5000,
         )  # fmt: skip
     except OSError as error:

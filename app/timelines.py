@@ -1,11 +1,12 @@
 """A few of a model's numbers over time: truth, readings, no data, and the estimate with its band."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dust_app import palette
-from dust_app.plots import Key, Updates, column, round_range, source, text
+from dust_app.plots import Key, Updates, column, round_range, source
 from dust_app.scene import Scene, band
 from dust_app.time_axis import TimeAxis
 from dust_app.view import Pane
@@ -14,8 +15,9 @@ from dust_engine.moment import Moment
 from dust_engine.sensor import Observation, Sighting
 from dust_engine.state import NOBODY, State
 
-MOST_TIMELINES = 4
 COLUMNS = ("x", "low", "mean", "high", "free", "truth", "reading")
+TIME, LOW, MEAN, HIGH, FREE, TRUTH, READING = range(len(COLUMNS))
+FAN_SHARE = 0.25  # of the time in sight
 
 
 def timeline_keys(pane: Pane) -> list[Key]:
@@ -28,41 +30,48 @@ def timeline_keys(pane: Pane) -> list[Key]:
 
 
 def timeline_row(
-    experiment: Experiment, moment: Moment, readings: Sequence[Observation] | None = None
+    experiment: Experiment, moment: Moment, count: int, readings: Sequence[Observation] | None = None
 ) -> np.ndarray:
-    """[timeline, column] one moment of the first few (agent, quantity) pairs. Gaps are NaN."""
+    """[timeline, column] one moment of the first `count` (agent, quantity) pairs. Gaps are NaN."""
     model = experiment.model
-    slots, quantities = _pairs(experiment)
-    row = np.full((len(slots), len(COLUMNS)), np.nan)
-    row[:, 0] = moment.time
-    row[:, 1:4] = _bands(experiment, moment.ensemble)
-    row[:, 4] = _bands(experiment, moment.free_run)[:, 1]
-    readings = moment.observations if readings is None else readings
-    cases = [(5, *moment.actual), *((6, o.slots, o.values) for o in readings if isinstance(o, Sighting))]
-    for place, their_slots, values in cases if model.identities else ():
+    slots, quantities = _pairs(experiment, count)
+    row = np.full((count, len(COLUMNS)), np.nan)
+    row[:, TIME] = moment.time
+    row[:, LOW : HIGH + 1] = band(_members(experiment, moment.ensemble, count), moment.ensemble.weights).T
+    row[:, FREE] = _members(experiment, moment.free_run, count).mean(axis=1)
+    sightings = [
+        o for o in (moment.observations if readings is None else readings) if isinstance(o, Sighting)
+    ]
+    cases = [(TRUTH, *moment.actual), *((READING, one.slots, one.values) for one in sightings)]
+    for place, their_slots, values in cases:
         lines, found = (slots[:, None] == their_slots).nonzero()
-        row[lines, place] = values[found, quantities[lines]]
-    row[:, 1:] += model.origin[quantities, None]
+        row[lines, place] = values[found, quantities[lines]] + model.origin[quantities[lines]]
     return row
 
 
-class Timelines:
-    """Draws a `Scene.memory` of `timeline_row`s."""
+def timeline_past(scene: Scene, count: int) -> np.ndarray:
+    """[timeline, column, time] a `Scene.memory` of `timeline_row`s, and the present."""
+    experiment, rows = scene.experiment, list(scene.memory)
+    if scene.moment and (experiment.observed or not rows or scene.moment.time > rows[-1][0, TIME]):
+        rows.append(
+            timeline_row(experiment, scene.moment, count, scene.readings if experiment.observed else [])
+        )
+    return np.array(rows).transpose(1, 2, 0) if rows else np.empty((count, len(COLUMNS), 0))
 
-    def __init__(self, experiment: Experiment, pane: Pane) -> None:
-        model, (slots, quantities) = experiment.model, _pairs(experiment)
-        self._plots, self._pasts, self._fans = [], [], []
-        self._time = TimeAxis(experiment)
-        for index, (slot, quantity) in enumerate(zip(slots, quantities, strict=True)):
-            name = model.quantities[quantity]
-            label = f"{name}, {model.agent_words[0]} {slot + 1}" if slots.any() else name
-            shared = {"x_range": self._plots[0].x_range} if index else {}
-            figure = self._time.plot(
-                f"{label} ({model.unit})" if model.unit else label, min_border_left=56, **shared
-            )
-            figure.xaxis.visible = index == len(slots) - 1
+
+class Timelines:
+    """A plot for each label, which shows at least `span` ticks."""
+
+    def __init__(self, experiment: Experiment, pane: Pane, labels: Sequence[str], span: float) -> None:
+        self._time, self._span = TimeAxis(experiment), span
+        self._plots: list[Any] = []
+        self._pasts, self._fans = [], []
+        for index, label in enumerate(labels):
+            figure = self._time.plot(label, min_border_left=56)
+            if index < len(labels) - 1:
+                figure.xaxis.visible = False
             past = source(pane.named(f"timeline {index}"), *COLUMNS)
-            fan = source(pane.named(f"fan {index}"), *COLUMNS[:4])
+            fan = source(pane.named(f"fan {index}"), *COLUMNS[:FREE])
             figure.varea("x", "low", "high", source=past, color=pane.colour, alpha=0.22)
             figure.varea("x", "low", "high", source=fan, color=pane.colour, alpha=0.12)
             figure.line("x", "free", source=past, color=palette.FREE, width=2)
@@ -73,46 +82,41 @@ class Timelines:
             self._plots.append(figure)
             self._pasts.append(past)
             self._fans.append(fan)
-        self.layout = column(*self._plots or [text()])
+        self.x_range = self._plots[0].x_range
+        # The last plot also holds the time axis.
+        self.layout = column(*map(column, self._plots[:-1]), column(self._plots[-1], share=1.3))
 
-    def draw(self, scene: Scene) -> Updates:
-        experiment, rows = scene.experiment, list(scene.memory)
-        if scene.moment and (experiment.observed or not rows or scene.moment.time > rows[-1][0, 0]):
-            rows.append(timeline_row(experiment, scene.moment, scene.readings if experiment.observed else []))
-        past = np.stack(rows, axis=2) if rows else np.empty((len(self._plots), len(COLUMNS), 0))
-        start = past[0, 0, 0] if past.size else 0
-        span = max(scene.time - start, 20 * experiment.current.sensors["sensor"].interval)
-        future = np.empty((len(self._plots), 4, 0))
+    def draw(self, scene: Scene, past: np.ndarray) -> Updates:
+        """`past` is from `timeline_past`."""
+        experiment, count = scene.experiment, len(self._plots)
+        start = past[0, TIME, 0] if past.size else 0
+        span = max(scene.time - start, self._span)
+        future = np.empty((count, FREE, 0))
         if scene.fan:
-            origin = scene.model.origin[_pairs(experiment)[1], None]
             stops = [
-                (one.time, _bands(experiment, one) + origin) for one in scene.forecast(int(span / 4), 20)
+                np.insert(band(_members(experiment, one, count), one.weights), 0, one.time, axis=0)
+                for one in scene.forecast(int(FAN_SHARE * span) + 1, 20)
             ]
-            future = np.stack([np.insert(bands, 0, time, axis=1) for time, bands in stops], axis=2)
-        end = start + span * (1.26 if scene.fan else 1.01)
+            future = np.transpose(stops, (2, 1, 0))
+        end = start + span * (1.01 + FAN_SHARE * scene.fan)
         updates: Updates = {}
         for index, figure in enumerate(self._plots):
             for lines, data in (self._pasts[index], past[index]), (self._fans[index], future[index]):
-                updates[lines] = dict(zip(COLUMNS, data, strict=False)) | {"x": self._time.at(data[0])}
-            updates[figure.y_range] = round_range(past[index, 1:], future[index, 1:])
+                updates[lines] = dict(zip(COLUMNS, data, strict=False)) | {"x": self._time.at(data[TIME])}
+            updates[figure.y_range] = round_range(past[index, LOW:], future[index, LOW:])
             updates[figure.x_range] = self._time.at([start, end])
         return updates
 
 
-def _pairs(experiment: Experiment) -> tuple[np.ndarray, np.ndarray]:
-    """[timeline] slots and quantities. A replay has no slots until its agents are seen."""
-    width = len(experiment.model.quantities)
-    recording = getattr(experiment.source, "recording", None)
-    agents = len(recording.labels) if recording else experiment.model.slots
-    return np.divmod(np.arange(min(max(agents, 1) * width, MOST_TIMELINES)), width)
+def _pairs(experiment: Experiment, count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.divmod(np.arange(count), len(experiment.model.quantities))
 
 
-def _bands(experiment: Experiment, state: State) -> np.ndarray:
-    """[timeline, (low, mean, high)]"""
-    slots, quantities = _pairs(experiment)
+def _members(experiment: Experiment, state: State, count: int) -> np.ndarray:
+    """[timeline, member] NaN for a slot that holds no one, as in a replay before its first rows."""
+    model, (slots, quantities) = experiment.model, _pairs(experiment, count)
     held = slots < len(state.ids)
     held[held] = state.ids[slots[held]] != NOBODY
-    bands = np.full((len(slots), 3), np.nan)
-    values = state.agents[experiment.model.quantity_fields[quantities[held]], slots[held]]
-    bands[held] = band(values, state.weights).T
-    return bands
+    values = np.full((count, state.members), np.nan)
+    values[held] = state.agents[model.quantity_fields[quantities[held]], slots[held]]
+    return values + model.origin[quantities, None]

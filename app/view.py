@@ -26,6 +26,7 @@ class Pane:
     select: Callable[[int | None], None]  # follow the agent in a slot, or no one
     redraw: Callable[[], None]
     free: bool = False  # it shows the model with no data
+    alone: bool = True  # no other pane shares the room
     beside: "View | None" = None  # the view on its left, if there is one
 
     def named(self, name: str) -> str:
@@ -43,6 +44,7 @@ class View:
 
     pace: ClassVar[float] = 15  # ticks a second at normal speed
     remembered: ClassVar[int] = 300  # the length of `Scene.memory`
+    glance_every: ClassVar[int] = 0  # ticks; in a twin, also remember moments this often between readings
     beside_free_run: ClassVar[bool] = False  # open with a second pane, whose ensemble is the free run
     sliders: ClassVar[Mapping[str, tuple[float, float, float]]] = {}  # by key: low, high, step
 

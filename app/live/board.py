@@ -23,7 +23,13 @@ def shape_of(run: Run) -> object:
         for key, value in values.items()
         if key == "model.name" or not scenario.declaration(key).metadata.get("live")
     }
-    return fixed, scenario.names, scenario.files, run.rival.get("filter.name")
+    sensors = [
+        value
+        for sensor in scenario.sensors.values()
+        for name, value in sensor.as_values().items()
+        if not sensor.declared()[name].metadata.get("live")
+    ]
+    return fixed, sensors, scenario.names, scenario.files, run.rival.get("filter.name")
 
 
 class Board:
@@ -43,7 +49,7 @@ class Board:
         self._views: list[View] = []
         for experiment, title, colour in reversed(panes):
             free, beside = colour == palette.FREE, self._views[0] if self._views else None
-            pane = Pane(title, colour, change, select, redraw, free, beside)
+            pane = Pane(title, colour, change, select, redraw, free, len(panes) == 1, beside)
             self._views.append(run.view(experiment, pane))
         self._errors, self._traces = ErrorChart(run), TraceChart(run, redraw)
         self._weights = [WeightChart(index, colours[index]) for index in reversed(range(len(run.lanes)))]

@@ -32,7 +32,7 @@ class Control:
 
     @property
     def text(self) -> str:
-        return f"{self.value:.10g}" if isinstance(self.value, float) else str(self.value)
+        return f"{self.value:.6g}" if isinstance(self.value, float) else str(self.value)
 
 
 class Form:

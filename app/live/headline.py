@@ -1,5 +1,6 @@
 """The large readouts, and one plain sentence on what is happening."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from dust_app.live.run import Run
 from dust_app.markup import figure_text
 
 OVERCONFIDENT = 3  # times its own spread
+NEGLIGIBLE = 0.005  # an error that a readout shows as 0
 COLLAPSED = 2  # effective members
 
 _STAGES = {
@@ -51,8 +53,8 @@ def entrants(run: Run, contest: Contest) -> list[Entrant]:
         Entrant("No data", palette.FREE, first, contest.free),
         Entrant("Data alone", palette.DATA, first, contest.data),
         Entrant(contest.baseline_label, palette.BASELINE, first, contest.baseline),
-        *(Entrant("Beside", palette.RIVAL, lane, contest.filter) for lane in run.lanes[1:]),
-        Entrant("Filter", palette.FILTER, first, contest.filter),
+        *(Entrant(_name(lane), palette.RIVAL, lane, contest.filter) for lane in run.lanes[1:]),
+        Entrant(_name(first) if run.lanes[1:] else "Filter", palette.FILTER, first, contest.filter),
     ]
     return [entrant for entrant in found if entrant.score in described]
 
@@ -84,26 +86,38 @@ def sentence(run: Run) -> Sentence:
         return Sentence("The filter is running. This scene has no score to compare.")
     error, free = lane.recent(contest.filter), lane.recent(contest.free)
     unit = experiment.described_scores()[contest.filter].unit
+    blind = not any(sensor.density for sensor in experiment.current.sensors.values())
+    if not any(map(len, lane.readings)) and (blind or (error is not None and not run.scenario.files)):
+        return Sentence("No readings are coming in, so nothing holds the model to reality.")
     if error is None:
+        if run.scenario.files:
+            return Sentence("There is nothing to score yet: no forecast has come due.")
         return Sentence(f"There is nothing to score: no {experiment.model.agent_words[1]} are in sight.")
     if not experiment.filter.assimilates:
         return Sentence(
             f"With no filter the model ignores the data, and is off by {figure_text(error, unit)}."
         )
-    if not any(map(len, lane.readings)):
-        return Sentence("No readings are coming in, so nothing holds the model to reality.")
-    for one in run.lanes:
-        if trouble := _trouble(one, contest, unit, one.title if len(run.lanes) > 1 else "The filter"):
-            return Sentence(trouble, "alarm")
+    troubles = [
+        _trouble(one, contest, unit, _name(one) if run.lanes[1:] else "The filter") for one in run.lanes
+    ]
+    if any(troubles):
+        return Sentence("\n".join(filter(None, reversed(troubles))), "alarm")
     held = figure_text(error, unit)
+    if run.lanes[1:] and (other := run.lanes[1].recent(contest.filter)) is not None:
+        rival = f"{_name(run.lanes[1])} is off by {figure_text(other, unit)}"
+        return Sentence(f"On the same readings, {rival} and {_name(lane)} by {held}.")
     if free is None:
         return Sentence(f"The filter is off by {held}.")
     if error < 0.8 * free:
         lost = figure_text(free, unit)
-        return Sentence(f"Left alone, the model drifts {lost} from reality. Data pulls it back to {held}.")
+        return Sentence(f"Left alone, the model is off by {lost}.\nData pulls that back to {held}.")
     if error > 1.25 * free:
         return Sentence(f"The filter is off by {held}, which is worse than using no data.", "alarm")
     return Sentence("So far the filter is doing about as well as the model with no data.")
+
+
+def _name(lane: Lane) -> str:
+    return str(lane.experiment.scenario.names["filter"])
 
 
 def _trouble(lane: Lane, contest: Contest, unit: str, name: str) -> str:
@@ -116,11 +130,14 @@ def _trouble(lane: Lane, contest: Contest, unit: str, name: str) -> str:
     typical = lane.typical_effective_size
     if size is not None and typical is not None and max(size, typical) < min(COLLAPSED, 0.6 * members):
         return f"{name} has collapsed: the weight of {members:,} members rests on about {size:.0f} of them."
-    if error is not None and spread is not None and error > OVERCONFIDENT * spread and error >= 0.005:
+    if error is None or spread is None or lane.update is None:
+        return ""
+    # In a replay the error is measured against readings, which have an error of their own.
+    if error > max(OVERCONFIDENT * math.hypot(spread, lane.update.noise), NEGLIGIBLE):
         wrong, claimed = figure_text(error, unit), figure_text(spread, unit)
         if size is not None:
-            return f"{name} has collapsed to near copies of one member: off by {wrong}, with a spread of {claimed}."
-        return f"{name} is overconfident: off by {wrong} while claiming {claimed}, so it ignores the data."
+            return f"{name} has collapsed: its members agree to within {claimed}, but are off by {wrong}."
+        return f"{name} is overconfident: it is off by {wrong} while claiming a spread of {claimed}."
     return ""
 
 

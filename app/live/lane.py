@@ -60,11 +60,22 @@ class Lane:
         if slot is not None:
             self._trace(self.agent_traces, self.agent_parameters, slot)
 
+    def advance(self, until: float) -> None:
+        experiment = self.experiment
+        every = 0 if experiment.scenario.files else self._view.glance_every
+        while True:
+            stop = min((experiment.time // every + 1) * every, until) if every else until
+            for moment in experiment.advance(stop):
+                self.record(moment)
+            if every and stop % every == 0 and not (self.latest and self.latest.time == stop):
+                self._remember(experiment.glance())
+            if stop >= until:
+                return
+
     def record(self, moment: Moment) -> None:
         self.latest = moment
         self.scores.add(moment.time, moment.marks)
-        if (kept := self._view.remember(self.experiment, moment)) is not None:
-            self.memory.append(kept)
+        self._remember(moment)
         if not moment.updates:
             return
         self.update = moment
@@ -80,6 +91,10 @@ class Lane:
         self._trace(self.shared_traces, self.shared_parameters, ...)
         if self._followed is not None:
             self._trace(self.agent_traces, self.agent_parameters, self._followed)
+
+    def _remember(self, moment: Moment | None) -> None:
+        if moment and (kept := self._view.remember(self.experiment, moment)) is not None:
+            self.memory.append(kept)
 
     def _rank_counts(self, moment: Moment) -> np.ndarray:
         ranks, members = moment.forecast.ranks, moment.ensemble.members

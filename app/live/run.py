@@ -93,10 +93,7 @@ class Run:
         until = min(math.floor(self.experiment.time) + ticks, self.end)
         self.stage = ""
         for lane in self.lanes:
-            for moment in lane.experiment.advance(until):
-                lane.record(moment)
-                if lane is self.lanes[0]:
-                    self._check_selected()
+            lane.advance(until)
         self._check_selected()
 
     def next_stage(self) -> None:
@@ -107,6 +104,9 @@ class Run:
             if stage == "update":
                 lane.record(experiment.update())
             elif stage == "forecast":
+                before = min(experiment.source.next_stop(experiment.time)[0] - 1, self.end)
+                if not self.scenario.files and before > experiment.time:
+                    lane.advance(before)  # for the view's memory of the way there
                 # Reading now, to show later, lets play go on from any stage.
                 while experiment.forecast(self.end) and not experiment.observe().updates:
                     lane.record(experiment.update())

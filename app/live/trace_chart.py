@@ -18,6 +18,7 @@ class TraceChart:
     def __init__(self, run: Run, redraw: Callable[[], None]) -> None:
         self._time = TimeAxis(run.experiment)
         self._plot = figure = self._time.plot(name="trace chart")
+        figure.xaxis.ticker.desired_num_ticks = 4
         self._traces = [
             source(name, "x", "low", "mean", "high", "truth") for name in ("trace", "trace beside")
         ]
@@ -58,6 +59,6 @@ class TraceChart:
             updates[trace]["x"] = self._time.at(times)
             shown.append(rows)
             start = times.min(initial=start)
-        end = max(run.experiment.time, start + 1)
+        end = max(run.experiment.time, start + 2 * run.view.pace)
         updates[self._plot.x_range] = self._time.at([start, end])
         return updates | {self._plot.y_range: round_range(*shown)}

@@ -35,7 +35,7 @@ class WeightChart:
         figure.quad(top="held", fill_color=None, line_color=palette.INK, line_width=1.5, **bars)
         figure.line("x", "y", source=self._even, color=palette.INK, line_dash=[5, 3])
         figure.yaxis.formatter, figure.xaxis.ticker = NumeralTickFormatter(format="0%"), FixedTicker()
-        self.layout = card(self._heading, figure, share=1.1)
+        self.layout = card(self._heading, figure, share=1.25)
         self._drawn: object = self
 
     def draw(self, run: Run) -> Updates:
@@ -49,15 +49,17 @@ class WeightChart:
         edges, axis = np.linspace(0, 1, len(members) + 1), self._plot.xaxis[0]
         even = np.full(2, 1 / RANK_BINS if members.any() and not weighted else np.nan)
         highest = max(members.max(), np.nanmax(held, initial=0))
+        heights = {"members": members, "held": held}
+        top = 1.04 if highest > 0.6 else 0.62 if weighted else round_up(max(highest, 0.3))
         return {
             self._heading: title,
-            self._bars: {"left": edges[:-1] + 0.006, "right": edges[1:] - 0.006, "members": members, "held": held},
+            self._bars: {"left": edges[:-1] + 0.006, "right": edges[1:] - 0.006} | heights,
             self._even: {"x": np.array([0, 1]), "y": even},
-            self._plot.y_range: (0, 1.04 if highest > 0.6 else 0.62 if weighted else round_up(max(highest, 0.3))),
+            self._plot.y_range: (0, top),
             (axis, "axis_label"): label if lane.update else " ",
             (axis.ticker, "ticks"): list(ticks) if lane.update else [],
             (axis, "major_label_overrides"): ticks,
-        }  # fmt: skip
+        }
 
     def _weights(self, lane: Lane) -> tuple[str, str, dict[float, str], np.ndarray, np.ndarray]:
         assert lane.update
@@ -66,7 +68,7 @@ class WeightChart:
         if lane.effective_size is not None and (weights := lane.update.diagnostics.weights) is not None:
             members, held = weight_shares(weights)
             note = f"effective size {lane.effective_size:,.0f} of {weights.shape[1]:,}"
-        keys = [("bar", self._colour, "share of members"), ("box", palette.INK, "share of weight")]
+        keys = [("bar", self._colour, "members"), ("box", palette.INK, "weight")]
         label = "Weight at the last update (1 = equal)"
         return heading("Weights", keys, note=note), label, _WEIGHT_TICKS, members, held
 

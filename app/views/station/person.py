@@ -30,7 +30,7 @@ class Person:
         figure.quad(source=self._veil, fill_color=palette.FLOOR, fill_alpha=0.7, line_color=None)
         figure.line("x", "y", source=self._route, color=palette.TRUTH, width=1.5, line_dash=[5, 3])
         figure.scatter(source=self._members, size="size", fill_color=colour, fill_alpha=0.55, line_color=None)
-        figure.scatter(source=self._truth, size=11, fill_color=palette.TRUTH, line_color=palette.CARD)
+        figure.scatter(source=self._truth, size=9, fill_color=palette.TRUTH, line_color=palette.CARD)
         figure.text(
             "x", "y", "text", source=self._exits, text_color=palette.CARD, background_fill_color=colour,
             padding=(3, 6), border_radius=6, anchor="center", text_font={"value": palette.FONT},

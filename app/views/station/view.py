@@ -9,17 +9,21 @@ from bokeh.models import DataRange1d, PrintfTickFormatter
 
 from dust_app import palette
 from dust_app.cloud import Cloud
+from dust_app.contests import Contest
 from dust_app.plots import Key, Updates, card, heading, plot, source, strokes, text, xy
 from dust_app.scene import Scene
 from dust_app.view import Pane, View
+from dust_app.views.station.cameras import Cameras, zone_sections
 from dust_app.views.station.person import Person
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
+from dust_engine.scores import AgentJudge
 
 MOST_MARKS = 3_000  # of each kind; past this, an even sample of those in view
 FAN_SECONDS = 12
 FAN_PATHS = 1_200
 NOWHERE = np.empty((0, 2))
+_COUNT = ("bar", palette.DATA_TINT, "count")
 
 
 class StationView(View):
@@ -37,22 +41,52 @@ class StationView(View):
         self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
         fan, misses, readings, estimate, truth = self._layers.values()
         crowd = 250 if experiment.scenario.files else model.agents
-        size = float(np.clip(80 / np.sqrt(crowd + 1), 3, 8))
-        figure.line("x", "y", source=fan, color=colour, alpha=0.3, width=1)
+        size = float(np.clip(70 / np.sqrt(crowd + 1), 2.6, 8))
         figure.line("x", "y", source=misses, color=colour, alpha=0.55, width=1)
-        figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=1.5)
-        figure.scatter(source=estimate, size=1.7 * size, fill_color=None, line_color=colour, line_width=1.5)
+        figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=size / 4)
+        figure.scatter(
+            source=estimate, size=1.8 * size, fill_color=None, line_color=colour, line_width=size / 4
+        )
         figure.scatter(source=truth, size=size, fill_color=palette.TRUTH, line_color=None)
         self._person = Person(figure, model, colour, pane.named)
+        figure.line("x", "y", source=fan, color=colour, alpha=0.3, width=1)
+        self._cameras = None if pane.free else Cameras(figure, experiment.scenario, model.floor_size, pane)
         self._clickable: tuple[np.ndarray, np.ndarray] = (np.empty(0, int), NOWHERE)
-        if model.identities:
+        self._by_name = _scored_by_name(experiment)
+        if self._by_name:
             figure.on_event(Tap, self._on_tap)
         figure.on_event(RangesUpdate, lambda _: pane.redraw())
         self.layout = card(text(heading(pane.title, self._keys(experiment), colour)), figure)
+        figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="12px")
 
     @classmethod
     def endless(cls, scenario: Scenario) -> bool:
         return scenario.values["model.arrivals"] == "trains"
+
+    @classmethod
+    def contests(cls, experiment: Experiment) -> list[Contest]:
+        if experiment.scenario.files:
+            return super().contests(experiment)
+        sensors = experiment.scenario.sensors.values()
+        everyone, tracked = super().contests(experiment)
+        per_zone = _crowd_contest("zone counts", "occupancy")._replace(
+            data="", spread="crowd.occupancy.spread"
+        )
+        nameless = [
+            _crowd_contest("positions (OSPA)", "ospa"),
+            per_zone,
+            _crowd_contest("unwatched floor", "unseen"),
+        ]
+        if any(sensor.names_agents(experiment.model) for sensor in sensors):
+            return [everyone, tracked, *nameless] if _scored_by_name(experiment) else nameless
+        return [everyone, *nameless] if _scored_by_name(experiment) else nameless
+
+    @classmethod
+    def implied(cls, scenario: Scenario, key: str) -> dict[str, Any]:
+        """Density spreads the cameras out again, since it says nothing to those that were placed."""
+        section, _, name = key.partition(".")
+        placed = name in ("density", "grid", "at") and scenario.values.get(f"{section}.cameras")
+        return {f"{section}.cameras": ""} if placed else {}
 
     def draw(self, scene: Scene) -> Updates:
         model, state, moment = scene.model, scene.ensemble, scene.moment
@@ -63,7 +97,9 @@ class StationView(View):
 
         people = estimates = starts = ends = NOWHERE
         slots = np.empty(0, int)
-        if scene.truth is not None and not model.identities:
+        if scene.truth is not None and not self._by_name:
+            if model.identities:
+                estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
             here = model.present(scene.truth)[:, 0]
             people = np.column_stack([scene.truth["x"][here, 0], scene.truth["y"][here, 0]])
         elif moment is not None:
@@ -80,7 +116,7 @@ class StationView(View):
             updates[self._layers[name]] = xy(points[self._sample(points)] + self._origin)
         pairs = np.stack([starts, ends], axis=2)[self._sample(starts)] + self._origin[:, None]
         updates[self._layers["misses"]] = strokes(pairs[:, 0], pairs[:, 1])
-        return updates | self._person.draw(scene)
+        return updates | self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
 
     def draw_slowly(self, scene: Scene) -> Updates:
         return {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
@@ -137,8 +173,29 @@ class StationView(View):
             figure.segment(*ends.T, color=colour, line_width=5, line_cap="round")
         return figure
 
+    def _tip(self, experiment: Experiment) -> str:
+        if self.pane.free:
+            return "Each line joins a person to the estimate of them." if self._by_name else " "
+        if zone_sections(experiment.scenario):
+            return "Drag a camera. Double-click to add or remove one."
+        return "Click a person to follow them. Scroll to zoom." if self._by_name else "Scroll to zoom."
+
     def _keys(self, experiment: Experiment) -> list[Key]:
         keys = [("dot", palette.TRUTH, "recorded" if experiment.scenario.files else "truth")]
-        keys += [] if self.pane.free else [("cross", palette.DATA, "reading")]
+        for sensor in () if self.pane.free else experiment.scenario.sensors.values():
+            key = ("cross", palette.DATA, "reading") if sensor.identifies(experiment.model) else _COUNT
+            keys += [] if key in keys else [key]
         keys += [("ring", self.pane.colour, "estimate")] if experiment.model.identities else []
         return [*keys, ("cloud", self.pane.colour, "ensemble")]
+
+
+def _scored_by_name(experiment: Experiment) -> bool:
+    """Otherwise the filter is not asked who is who, and no estimate belongs to one true person."""
+    return any(isinstance(judge, AgentJudge) for judge in experiment.judges)
+
+
+def _crowd_contest(cases: str, group: str) -> Contest:
+    filtered, free, data, before = (
+        f"crowd.{group}.{stage}" for stage in ("analysis", "free_run", "observations", "forecast")
+    )
+    return Contest(cases, filtered, free, data, before=before)
