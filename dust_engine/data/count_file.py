@@ -21,7 +21,8 @@ from dust_engine.settings import integer, number, text
 
 LARGEST_COUNT = 1e7
 HEADINGS = {
-    "date": "date, sensing date, count date, datetime, date time, timestamp, start time, start, time, day, hour",
+    "date": "date, sensing date, count date, datetime, date time, timestamp, start time, start, time, "
+    "day, hour",
     "hour": "hour, hour of day, hourday, hr, time, time of day, start time",
     "weekday": "weekday, day of week, day name, day",
     "camera": "locationname, location name, locname, camera name, sensor name, site name, camera, sensor, "
@@ -126,13 +127,12 @@ def _columns(path: Path, data: CountSettings) -> dict[str, Column]:
     for key in sorted(known, key=lambda key: not chosen[key]):
         if column := _best(header, known[key], taken) or (known[key] if chosen[key] else None):
             columns[key] = column
-    # A wide file may number its rows under "id"; any other name for cameras promises a long one.
-    if "camera" in columns and "count" not in columns and columns["camera"].names != ("id",):
-        columns["count"] = known["count"]
-    if "camera" not in columns or "count" not in columns:
-        wanted = ("date", "hour", "weekday", *("count",) * bool(chosen["count"]))
-        return {key: columns[key] for key in wanted if key in columns}
-    return columns
+    # A wide file may number its rows under "id" and add them up under "total".
+    camera, count = (columns[key].names[0] if key in columns else "" for key in ("camera", "count"))
+    if camera and (camera != "id" or data.camera or count not in ("", "total")):
+        return {"count": known["count"]} | columns
+    wanted = ("date", "hour", "weekday", "count" if data.count else "")
+    return {key: columns[key] for key in wanted if key in columns}
 
 
 def _best(header: Header, column: Column, taken: set[int]) -> Column | None:
@@ -191,7 +191,7 @@ def _times(table: Table, data: CountSettings) -> tuple[np.ndarray, Clock]:
     steps = np.diff(np.unique(times[~np.isnan(times)]))
     in_hours = not len(steps) or steps.min() < 60
     table.notes.append(
-        f"{table.name}: times were read as {'hours' if in_hours else 'seconds'} from a Monday's start."
+        f"{table.name}: times were read as {'hours' if in_hours else 'seconds'} from Monday 00:00."
     )
     return (times * HOUR, Clock(per_second=1 / HOUR)) if in_hours else (times, clock)
 

@@ -113,12 +113,12 @@ def describe_gaps(times: np.ndarray, ids: np.ndarray, clock: Clock) -> list[str]
         longest = missing.argmax()
         notes.append(
             f"No camera has a count for {counted(int(missing.sum()), 'hour')}, in "
-            f"{counted(np.count_nonzero(missing), 'gap')}; the longest is {counted(missing[longest], 'hour')} "
-            f"from {clock.shown(hours[longest] + HOUR)}."
+            f"{counted(np.count_nonzero(missing), 'gap')}; the longest is "
+            f"{counted(missing[longest], 'hour')} from {clock.shown(hours[longest] + HOUR)}."
         )
     if clock.dated and not clock.offsets:
         skipped = pd.to_datetime(hours[:-1][missing == 1] + HOUR, unit="s")
-        spring = (skipped.weekday == 6) & (skipped.hour <= 3) & skipped.month.isin([3, 4, 9, 10])
+        spring = (skipped.day_of_week == 6) & (skipped.hour <= 3) & skipped.month.isin([3, 4, 9, 10])
         if spring.any():
             notes[-1] += f" Of these, {counted(int(spring.sum()), 'hour')} fell when clocks go forward."
     elif changes := len(clock.offsets[1:]):

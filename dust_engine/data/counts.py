@@ -123,7 +123,7 @@ def _without_repeats(
         if differs.sum() > MOST_CLASHES * len(order) and len(np.unique(times[later[differs]])) > 1:
             raise InputError(
                 f"{_place(files, row)}: {quoted(labels[ids[row]])} already has another count for this hour, "
-                f"as in {counted(int(differs.sum()), 'case')} in all. If a column tells these rows apart, name "
+                f"as in {counted(int(differs.sum()), 'case')} in all. If a column tells them apart, name "
                 "it with data.camera or data.hour; if they are directions, add them up."
             )
         notes.append(

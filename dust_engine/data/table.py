@@ -134,7 +134,7 @@ def _tidy(column: pd.Series) -> pd.Series:
 
 def _has_only_thousands(column: pd.Series, mark: str) -> bool:
     marked = column[column.str.contains(mark, regex=False)]
-    return bool(marked.str.fullmatch(MAYBE_THOUSANDS.replace(",", f"[{mark}]")).all())
+    return bool(marked.str.replace(mark, ",").str.fullmatch(MAYBE_THOUSANDS).all())
 
 
 def _floats(column: pd.Series) -> np.ndarray:

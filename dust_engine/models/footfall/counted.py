@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +11,18 @@ import numpy as np
 
 from dust_engine.data.count_hours import HOUR
 from dust_engine.data.counts import Counts
-from dust_engine.models.footfall import kernel
 from dust_engine.models.footfall.judges import CountJudge
 from dust_engine.models.footfall.kernel import DAY_STARTS, Outlook
-from dust_engine.models.footfall.model import Footfall
+from dust_engine.models.footfall.model import SCHEMA, Footfall
 from dust_engine.models.footfall.profile import Profile
 from dust_engine.models.footfall.town import WEEK, Town
 from dust_engine.recording import Recording
 from dust_engine.scores import Judge
 from dust_engine.sensor import Sighting
-from dust_engine.state import State
+from dust_engine.state import Schema, State
 
 THURSDAY = 72  # the hour of the week at which 1970 began
+NO_PARAMETERS = Schema(*(replace(field, parameter=False) for field in SCHEMA.fields.values()))
 
 
 class CountedTown(Footfall):
@@ -41,6 +42,10 @@ class CountedTown(Footfall):
         return HOUR
 
     @property
+    def schema(self) -> Schema:
+        return NO_PARAMETERS
+
+    @property
     def slots(self) -> int:
         return 0
 
@@ -51,8 +56,8 @@ class CountedTown(Footfall):
     @property
     def remarks(self) -> tuple[str, ...]:
         return (
-            "Counts fix how many pass, not how long they stay: the number in town rests on an assumed stay of "
-            f"{self.stay:g} h (model.stay), with {self.moving:.0%} moving to another camera each hour (model.moving).",
+            "Counts fix how many pass, not for how long. The number in town rests on an assumed stay of "
+            f"{self.stay:g} h (model.stay), with {self.moving:.0%} moving on an hour (model.moving).",
         )
 
     def hour_of_week(self, tick: int) -> int:
@@ -105,14 +110,13 @@ class CountedTown(Footfall):
         if hour % 24 == DAY_STARTS:
             profile.refresh_mixing()
         usual, sunday, noise, carry = profile.expect(hour)
-        ids = state.ids[: len(usual)]
-        routes = kernel.routes(self._nearness[ids][:, ids], usual)
+        routes, stay = self._routes(state, usual), self.stay
         # The profile is of counts, which already hold the moves of a usual week.
-        stays, moving = math.exp(-1 / self.stay), self.moving * (len(ids) > 1)
+        stays, moving = math.exp(-1 / stay), self.moving * (len(usual) > 1)
         moves = moving * stays * (routes @ profile.usual_people)
         profile.usual_people *= (1 - moving) * stays
-        profile.usual_people += moves + (usual - moves) * (1 - stays) * self.stay
-        return Outlook(usual, sunday, -moves, noise, carry, profile.mixing, routes)
+        profile.usual_people += moves + (usual - moves) * (1 - stays) * stay
+        return Outlook(usual, sunday, -moves, noise, carry, profile.next_push(noise), profile.mixing, routes)
 
     def _learn(self, state: State, sighting: Sighting, misses: np.ndarray) -> None:
         slots, hour = sighting.slots, self.hour_of_week(int(state.time))

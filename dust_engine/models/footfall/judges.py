@@ -11,7 +11,7 @@ from dust_engine.recording import Recording
 from dust_engine.scores import Judge, Score
 from dust_engine.state import State
 
-UNIT = "people an hour"
+UNIT = "people/h"
 # The errors that a CountJudge sums, on rows about to be used and on withheld ones.
 USED = ("forecast", "baseline", "free_run", "observations")
 WITHHELD = ("analysis", "baseline_withheld", "free_run_withheld", "observations_withheld")

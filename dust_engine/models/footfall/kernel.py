@@ -32,14 +32,23 @@ class Outlook(NamedTuple):
     extra: np.ndarray  # added to the arrivals, however busy it is
     noise: np.ndarray  # standard deviation, over the root of the usual count
     carry: np.ndarray  # multiplies SURGE_KEPT
+    push: np.ndarray  # added to the surge
     mixing: np.ndarray  # [place, place] lower triangular root of the surges' correlation
     routes: np.ndarray  # [to, from] where those who move go
 
 
-def routes(nearness: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Those who move favour places that are near and busy."""
-    pull = nearness * usual[:, None]
-    return pull / (pull.sum(axis=0) + 1e-300)
+@summing_kernel
+def routes(nearness: np.ndarray, ids: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """[to, from] by slot. Those who move favour places that are near and busy."""
+    shares = np.empty((len(usual), len(usual)))
+    for start in range(len(usual)):
+        total = 1e-300
+        for end in range(len(usual)):
+            shares[end, start] = nearness[ids[end], ids[start]] * usual[end]
+            total += shares[end, start]
+        for end in range(len(usual)):
+            shares[end, start] /= total
+    return shares
 
 
 @summing_kernel
@@ -56,6 +65,7 @@ def pass_hour(
     extra: np.ndarray,
     noise: np.ndarray,
     carry: np.ndarray,
+    push: np.ndarray,
     mixing: np.ndarray,
     routes: np.ndarray,
     normals: np.ndarray,
@@ -105,11 +115,11 @@ def pass_hour(
             extra[place],
             math.sqrt(usual[place] + QUIET),
         )
-        kept = SURGE_KEPT * carry[place]
+        kept, pushed = SURGE_KEPT * carry[place], push[place]
         lingering, passing = noise[place] * math.sqrt(LINGERING), noise[place] * math.sqrt(PASSING)
         for member in range(members):
             busy = PLACE_KEPT * agents[BUSY, place, member] + place_step * draws[1, place + 1, member]
-            surge = kept * agents[SURGE, place, member] + lingering * shocks[place, member]
+            surge = kept * agents[SURGE, place, member] + pushed + lingering * shocks[place, member]
             moved = stays[member] * movers[place, member]
             arrivals = mean * (1 + town[member] + busy) + sunday_like[member] * on_sunday + more
             arrivals = max(arrivals + scale * (surge + passing * draws[2, place + 1, member]), -moved)

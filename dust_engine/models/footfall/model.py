@@ -10,10 +10,9 @@ import numpy as np
 
 from dust_engine.data.count_file import CountSettings
 from dust_engine.data.counts import Counts, read_counts
-from dust_engine.errors import InputError
 from dust_engine.model import Model
 from dust_engine.models.footfall import kernel
-from dust_engine.models.footfall.judges import InTownJudge
+from dust_engine.models.footfall.judges import UNIT, InTownJudge
 from dust_engine.models.footfall.kernel import DAY_STARTS, QUIET, Outlook
 from dust_engine.models.footfall.town import WEEK, Town, made_up_town, nearness
 from dust_engine.randomness import generator
@@ -24,22 +23,24 @@ from dust_engine.settings import integer, number
 from dust_engine.state import Field, Schema, State
 
 SCHEMA = Schema(
-    Field("count", "people an hour", low=0),
+    Field("count", UNIT, low=0),
     Field("people", "people", low=0),
     Field("busy", low=-1, high=3),  # today against a usual day, as a share
     Field("surge"),  # extra arrivals an hour, over the root of the usual number
     Field("town_busy", shared=True, low=-1, high=3),
     Field("sunday_like", shared=True, low=-2, high=2),  # 1 on a holiday that looks like a Sunday
-    Field("leaving", "an hour", shared=True, parameter=True, low=0.04, high=20),
+    Field("leaving", "per hour", shared=True, parameter=True, low=0.04, high=20),
 )
+_PLACE_BOUNDS = np.array([(field.low, field.high) for field in SCHEMA.per_agent]).T[:, :, None, None]
+_SHARED_BOUNDS = np.array([(field.low, field.high) for field in SCHEMA.shared]).T[:, :, None]
 SURPRISE = 3.0  # standard deviations, past which a count is put down to a surge at its own place
 
 
 class Footfall(Model):
-    """Each place has a camera's view of it: `count` is how many came by in the hour, `people` who is there."""
+    """At each place, `count` is how many came by in the hour, and `people` how many are there at its end."""
 
     quantities = ("count",)
-    unit = "people an hour"
+    unit = UNIT
     time_unit = "h"
     agent_words = ("place", "places")
     metric = "rmse"
@@ -58,7 +59,7 @@ class Footfall(Model):
 
     places = integer(12, 1, 200, "Places in a twin's town.", label="Places", fixed=True, slider=(2, 40, 1))
     stay = number(
-        1.5, 0.1, 12, "How long people stay in town, on average. Assumed with a file; a first guess in a twin.", "h",
+        1.5, 0.1, 12, "The mean stay in town: assumed with a file, and a first guess in a twin.", "h",
         label="Stay", slider=(0.25, 4, 0.25),
     )  # fmt: skip
     stay_spread = number(0.3, 0, 1, "How far a twin's true stay may be from model.stay, on a log scale.")
@@ -71,11 +72,12 @@ class Footfall(Model):
         0,
         1e6,
         "Extra arrivals at an event. Set it for the truth alone to make a surprise.",
-        "people an hour",
+        UNIT,
     )
     event_tick = integer(43, 1, 10**7, "The event's first hour, counted from Monday 00:00.", "ticks")
     event_hours = integer(3, 1, 10**7, "How long people keep coming to the event.", "h")
-    event_place = integer(0, 0, 199, "Where the event is, counting places from 0.")
+    event_place = integer(3, 1, 200, "Where the event is, counting places from 1 and round again.")
+    event_every = integer(0, 0, 10**7, "Hours until it happens again, at the next place. 0 is never.", "h")
 
     sunday_spread: ClassVar[float] = 0.0  # the made-up town has no holidays
 
@@ -91,16 +93,12 @@ class Footfall(Model):
     def town(self) -> Town:
         return made_up_town(self.places)
 
-    def check(self) -> None:
-        if self.event_place >= self.places:
-            raise InputError(f"event_place must be below model.places, which is {self.places}.")
-
     def hour_of_week(self, tick: int) -> int:
         """From Monday 00:00."""
         return tick % WEEK
 
     def prior(self, members: int, key: int, known: Mapping[str, Any]) -> State:
-        state, rng = State.empty(SCHEMA, self.slots, members, key), generator(key, "prior")
+        state, rng = State.empty(self.schema, self.slots, members, key), generator(key, "prior")
         state.ids[:] = np.arange(self.slots)
         state["town_busy"][:] = self.town_spread * rng.standard_normal(members)
         state["leaving"][:] = np.exp(self.stay_spread * rng.standard_normal(members)) / self.stay
@@ -127,6 +125,10 @@ class Footfall(Model):
         places = self.town.places[state.ids]
         return None if np.isnan(places).any() else places
 
+    def repair(self, state: State, slots: np.ndarray | None = None) -> None:
+        state.agents.clip(*_PLACE_BOUNDS, out=state.agents)
+        state.shared.clip(*_SHARED_BOUNDS, out=state.shared)
+
     def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
         """Surges are heavy-tailed. A count far from every member widens the guesses at its place's surge.
 
@@ -139,7 +141,7 @@ class Footfall(Model):
         mean = counts @ weights
         misses = observation.values[:, 0] - mean
         self._learn(state, observation, misses)
-        lacking = (misses / SURPRISE) ** 2 - (counts**2 @ weights - mean**2) - observation.noise**2
+        lacking = misses**2 - SURPRISE**2 * (counts**2 @ weights - mean**2 + observation.noise**2)
         if (surprised := lacking > 0).any() and state.members > 1:
             slots, draws = slots[surprised], rng.standard_normal((surprised.sum(), state.members))
             extra = np.sqrt(lacking[surprised, None]) * (draws - (draws @ weights)[:, None])
@@ -151,9 +153,11 @@ class Footfall(Model):
         """[slot] people an hour at this time of the week: arrivals in a twin, counts with a file."""
         return self.town.arrivals[self.hour_of_week(int(state.time))]
 
-    def in_town(self, state: State) -> np.ndarray:
-        """[member] the number at all places together."""
-        return state["people"].sum(axis=0)
+    def moves(self, state: State) -> np.ndarray:
+        """[to, from] about how many of those now present will change places in the next hour."""
+        usual = self.usual(state)
+        staying = state["people"][: len(usual)] * np.exp(-state["leaving"]) @ state.weights
+        return self.moving * self._routes(state, usual) * staying
 
     def judges(self, recording: Recording | None) -> list[Judge]:
         return [InTownJudge()]
@@ -175,13 +179,19 @@ class Footfall(Model):
     def _nearness(self) -> np.ndarray:
         return nearness(self.town.places)
 
+    def _routes(self, state: State, usual: np.ndarray) -> np.ndarray:
+        return kernel.routes(self._nearness, state.ids, usual)
+
     def _outlook(self, state: State, tick: int) -> Outlook:
         usual, ones = self.town.arrivals[self.hour_of_week(tick)], np.ones(self.places)
-        event = np.zeros(self.places)
-        if 0 <= tick - self.event_tick < self.event_hours:
-            event[self.event_place] = self.event_size
-        routes = kernel.routes(self._nearness, usual)
-        return Outlook(usual, 0 * ones, event, self.scatter * ones, ones, np.eye(self.places), routes)
+        event, zeros = np.zeros((2, self.places))
+        if (since := tick - self.event_tick) >= 0:
+            earlier, since = divmod(since, self.event_every) if self.event_every else (0, since)
+            event[(self.event_place - 1 + earlier) % self.places] = self.event_size * (
+                since < self.event_hours
+            )
+        routes = self._routes(state, usual)
+        return Outlook(usual, zeros, event, self.scatter * ones, ones, zeros, np.eye(self.places), routes)
 
     def _learn(self, state: State, sighting: Sighting, misses: np.ndarray) -> None:
         """A twin is told its town's weekly profile."""

@@ -25,6 +25,8 @@ LARGEST_MISS = 3.0  # likewise for the noise
 FIRST_VARIANCE = 10.0  # of a count, over its usual size
 CAMERA_RATE, HOUR_RATE, PAIR_RATE = 0.002, 0.005, 0.002  # how fast each part of the noise adapts
 CAMERA_CAUTION, HOUR_CAUTION = 150.0, 10.0  # evidence needed before surges are held to last longer or shorter
+LEAD_RATE = 0.04
+BUSY_ENOUGH = 300.0  # people an hour; quieter hours teach less about surges
 INDEPENDENT = 0.1  # share of each camera's surge that is always its own
 
 # Columns of `cameras` and `hours`. SQUARES and PRODUCTS are the sums of a regression of miss on surge.
@@ -38,16 +40,20 @@ class Profile:
         self.roots, self.doubts = np.empty((0, 24, 7)), np.empty((0, 24, 7, 7))
         self.cameras, self.hours = np.empty((0, 6)), np.tile([1.0, 0, 0], (24, 1))
         self.pairs, self.mixing = np.empty((0, 0)), np.empty((0, 0))
+        # Some cameras run ahead of others, as a quay does of the street behind it.
+        self.leads = np.empty((0, 0))  # [to, from] regression of a miss on the last hour's misses
+        self.scores, self.last_scores, self.push = np.empty((3, 0))  # misses are in standard deviations
         self.usual_people = np.empty(0)  # who would be at each place in a usual week
 
     def start(self, slots: np.ndarray, counts: np.ndarray, hour_of_week: int) -> None:
         """Begin again in these slots, from a first count."""
         extra = max(slots.max() + 1 - len(self.cameras), 0)
-        for name in ("roots", "doubts", "cameras", "usual_people"):
+        for name in ("roots", "doubts", "cameras", "usual_people", "scores", "last_scores", "push"):
             array = getattr(self, name)
             setattr(self, name, np.concatenate([array, np.zeros((extra, *array.shape[1:]))]))
-        self.pairs = np.pad(self.pairs, (0, extra))
-        self.pairs[slots], self.pairs[:, slots] = 0, 0
+        self.pairs, self.leads = np.pad(self.pairs, (0, extra)), np.pad(self.leads, (0, extra))
+        for matrix in self.pairs, self.leads:
+            matrix[slots], matrix[:, slots] = 0, 0
         self.pairs[slots, slots] = 1
         self.roots[slots], self.doubts[slots] = np.nan, FIRST_DOUBT
         self.cameras[slots] = [FIRST_VARIANCE, 0, 0, 0, 0, 0]
@@ -61,6 +67,12 @@ class Profile:
             self.roots, self.doubts, self.cameras, self.hours[hour], day, hour, ANY_TOWN[hour_of_week]
         )
 
+    def next_push(self, noise: np.ndarray) -> np.ndarray:
+        """Move on an hour, and give the surges that the last one's misses foretell."""
+        self.last_scores, self.scores = self.scores, np.zeros(len(noise))
+        self.push = noise * (self.leads @ self.last_scores)
+        return self.push
+
     def learn(
         self, hour_of_week: int, slots: np.ndarray, counts: np.ndarray, misses: np.ndarray, surges: np.ndarray
     ) -> None:
@@ -68,7 +80,8 @@ class Profile:
         day, hour = divmod((hour_of_week - DAY_STARTS) % 168, 24)
         _learn(
             self.roots, self.doubts, self.cameras, self.hours[hour], self.pairs, day, hour,
-            ANY_TOWN[hour_of_week], self.expect(hour_of_week), slots, counts, misses, surges, DRIFT,
+            ANY_TOWN[hour_of_week], self.expect(hour_of_week), slots, counts, misses,
+            surges - self.push[slots], DRIFT, self.leads, self.last_scores, self.scores,
         )  # fmt: skip
 
     def refresh_mixing(self) -> None:
@@ -119,8 +132,12 @@ def _learn(
     misses: np.ndarray,
     surges: np.ndarray,
     drift: np.ndarray,
+    leads: np.ndarray,
+    last_scores: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    scores, gains, mean_square = np.zeros(len(cameras)), np.empty(7), 0.0
+    gains, mean_square = np.empty(7), 0.0
+    lead_rate = LEAD_RATE / max(len(cameras), 20)  # a faster one would be unstable with many cameras
     for row in range(len(slots)):
         slot = slots[row]
         camera, usual, noise, carry = cameras[slot], expected[0, slot], expected[2, slot], expected[3, slot]
@@ -129,14 +146,18 @@ def _learn(
             # Both carries are fitted to the miss that a carry of 1 would have made, each net of the other.
             surge = surges[row] / (carry * noise)
             miss = score + (carry - 1) * surge
-            weight = usual / (usual + 300) / max(1.0, (max(abs(score), abs(surge)) / LARGEST_MISS) ** 2)
+            weight = (
+                usual / (usual + BUSY_ENOUGH) / max(1.0, (max(abs(score), abs(surge)) / LARGEST_MISS) ** 2)
+            )
             by_camera = camera[PRODUCTS] / (camera[SQUARES] + CAMERA_CAUTION)
             by_hour = this_hour[PRODUCTS] / (this_hour[SQUARES] + HOUR_CAUTION)
-            for sums, other in ((camera, by_hour), (this_hour, by_camera)):
+            for sums, rest in ((camera, by_hour), (this_hour, by_camera)):
                 sums[SQUARES] += weight * surge * surge
-                sums[PRODUCTS] += weight * surge * (miss - other * surge)
+                sums[PRODUCTS] += weight * surge * (miss - rest * surge)
         scores[slot] = score = min(max(score, -LARGEST_MISS), LARGEST_MISS)
         mean_square += score * score / len(slots)
+        for other in range(len(cameras)):
+            leads[slot, other] += lead_rate * usual / (usual + BUSY_ENOUGH) * score * last_scores[other]
         camera[READINGS] += 1
         camera[COUNTED] += counts[row]
         camera[EXPECTED] += any_town
