@@ -117,6 +117,8 @@ class Experiment:
             judge.after_update(moment)
         if moment.time > self._burn_in or not self._burn_in:
             self.tally.add(moment.marks)
+            for judge in self.judges:
+                judge.count(moment)
         return moment
 
     def glance(self) -> Moment | None:

@@ -38,6 +38,9 @@ class Judge:
     def after_update(self, moment: Moment) -> None:
         """Mark the analysis."""
 
+    def count(self, moment: Moment) -> None:
+        """Add a marked moment to `totals`. Glances and the burn-in are left out."""
+
     def totals(self) -> dict[str, Any]:
         """Scores of the whole run that are not means of marks. They replace any of the same name."""
         return {}

@@ -27,11 +27,14 @@ class Twin:
         self._sensors = [(sensor, sensor.interval, stream_key(seed, name)) for name, sensor in sensors]
 
     def judges(self) -> list[Judge]:
-        by_kind = {
-            type(judge): judge for sensor, _, _ in self._sensors for judge in sensor.judges(self.model)
-        }
-        by_agent = [TwinJudge(self.model)] if self._identities else []
-        return [*by_agent, *by_kind.values(), *self.model.judges(None)]
+        """Agents are scored one by one if any sensor names them. If none does, the first sensor says how."""
+        sensors = [sensor for sensor, _, _ in self._sensors]
+        named = any(sensor.names_agents(self.model) for sensor in sensors)
+        by_kind: dict[type, Judge] = {TwinJudge: TwinJudge(self.model)} if named else {}
+        for sensor in sensors:
+            for judge in sensor.judges(self.model, not named and sensor is sensors[0]):
+                by_kind.setdefault(type(judge), judge)
+        return [*by_kind.values(), *self.model.judges(None)]
 
     def next_stop(self, now: float) -> tuple[float, bool]:
         """The tick of the next readings, and whether the filter gets any of them."""

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dust_engine.errors import InputError
-from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, update_each_agent
+from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, rotate_agents, update_each_agent
 from dust_engine.filters.common.inflation import rotate
 from dust_engine.filters.common.parameters import update_shared
 from dust_engine.filters.common.regression import SQUARE_ROOT, regress
@@ -31,7 +31,7 @@ class EnsembleKalmanFilter(EnsembleKalman):
         "square-root", ("square-root", "perturbed"),
         "square-root shrinks the spread exactly. perturbed gives each member its own noisy reading.",
     )  # fmt: skip
-    rotation = flag(True, "Mix the members at random after a square-root update of everything.")
+    rotation = flag(True, "Mix the members at random after a square-root update.")
     per_agent = flag(True, "Update independent agents one by one, each from its own reading.")
 
     def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
@@ -51,6 +51,8 @@ class EnsembleKalmanFilter(EnsembleKalman):
             draws = rng.standard_normal((values.size, state.members), np.float32)
         if self.per_agent and not model.reach and isinstance(observation, Sighting):
             update_each_agent(model, state, observation, draws)
+            if self.rotation and draws is SQUARE_ROOT:
+                rotate_agents(state, observation.slots, rng)
             return
         predicted = observation.predict(model, state)
         if not model.identities:

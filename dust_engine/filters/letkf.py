@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, update_each_agent
+from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, rotate_agents, update_each_agent
 from dust_engine.filters.common.inflation import rotate
 from dust_engine.filters.common.localisation import nearby_readings
 from dust_engine.filters.common.parameters import update_shared
@@ -32,6 +32,8 @@ class LocalEnsembleTransformKalmanFilter(EnsembleKalman):
     def analyse(self, model: Model, state: State, observation: Observation, rng: np.random.Generator) -> None:
         if isinstance(observation, Sighting) and not model.reach:
             update_each_agent(model, state, observation)
+            if self.rotation:
+                rotate_agents(state, observation.slots, rng)
             return
         predicted, places = observation.predict(model, state), model.locate(state)
         footprints = observation.footprints()

@@ -11,8 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from dust_engine.filter import Diagnostics, Filter
+from dust_engine.filters.common.inflation import rescue_setting, widen_if_lost
 from dust_engine.filters.common.jitter import resample_with_jitter
+from dust_engine.filters.common.parameters import keep_parameters_open
 from dust_engine.filters.common.resampling import effective_size, normalised, resample, scheme_setting
+from dust_engine.filters.common.weights import log_likelihoods
 from dust_engine.model import Model
 from dust_engine.sensor import Observation
 from dust_engine.settings import number
@@ -27,16 +30,16 @@ class ParticleFilter(Filter):
         0.9, 0, 10, "Noise on duplicated members, as a multiple of a width that follows their spread."
     )
     resampling = scheme_setting()
+    rescue = rescue_setting()
 
     def update(
         self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
     ) -> Diagnostics:
+        keep_parameters_open(state, rng)
+        if self.rescue:
+            widen_if_lost(model, state, observations)
         log_weights = np.zeros(state.members) if state.log_weights is None else state.log_weights
-        for observation in observations:
-            log_weights = log_weights + observation.log_likelihood(observation.predict(model, state)).sum(
-                axis=0
-            )
-        state.log_weights = normalised(log_weights)
+        state.log_weights = normalised(log_weights + log_likelihoods(model, state, observations))
         weights = state.weights
 
         resampled = effective_size(weights) <= self.threshold * state.members

@@ -7,7 +7,8 @@ Kalman update follows, and fresh points are placed.
 Here the members are the sigma points, all of equal weight, and 2d + 1 of them are the textbook set with
 κ = 1/2. More members hold further sets, turned at random and at other distances. That samples the
 model's own noise, which no matrix describes. No weight is negative, so the covariance cannot stop being
-positive semi-definite. Independent agents each get a small filter of their own.
+positive semi-definite. Each agent gets a small filter of its own if agents are independent, or if the
+whole state would need more sigma points than there are members.
 """
 
 import math
@@ -33,20 +34,18 @@ class UnscentedKalmanFilter(EnsembleKalman):
                 "ukf needs to know whose each reading is, and these do not say. Use letkf or pf."
             )
         size = len(model.schema.continuous)
-        if model.reach:
-            size = size * model.slots + len(model.schema.continuous_shared)
-        if size > MOST_NUMBERS:
-            raise InputError(f"ukf holds at most {MOST_NUMBERS} coupled numbers, not {size:,}. Use letkf.")
         if self.members <= 2 * size:
             raise InputError(
-                f"ukf needs {2 * size + 1} sigma points for {size} numbers. Raise filter.members to that."
+                f"ukf needs {2 * size + 1} sigma points here. Raise filter.members to that or more."
             )
         super().check(model, sensors)
 
     def analyse(self, model: Model, state: State, observation: Observation, rng: np.random.Generator) -> None:
         assert isinstance(observation, Sighting)
         predicted, values = observation.predict(model, state), observation.values
-        if model.reach:
+        size = len(state.schema.continuous) * len(state.ids) + len(state.schema.continuous_shared)
+        together = model.reach and 2 * size < state.members and size <= MOST_NUMBERS
+        if together:
             numbers = state.continuous_numbers()[:, None]
             fields, slots = np.arange(len(numbers)), np.zeros(1, np.int64)
             noise = observation.noise.repeat(values.shape[1])[None]
@@ -62,7 +61,7 @@ class UnscentedKalmanFilter(EnsembleKalman):
         )
         readings = (np.ascontiguousarray(predicted), np.ascontiguousarray(values), noise)
         _update(numbers, fields, slots, *readings, np.hstack([pattern, pattern]), turns)
-        if model.reach:
+        if together:
             state.set_continuous_numbers(numbers[:, 0])
 
 
@@ -89,7 +88,7 @@ def _update(
     pattern: np.ndarray,
     turns: np.ndarray,
 ) -> None:
-    """One filter for each slot of [field, slot, member] numbers. `pattern` is the sigma points, twice over."""
+    """One filter a slot of [field, slot, member] numbers. `pattern` is the sigma points, twice over."""
     width, members = values.shape[1], numbers.shape[2]
     size = width + len(fields)
     points, mean, covariance = np.empty((size, members)), np.empty(size), np.empty((size, size))

@@ -6,7 +6,7 @@ import numpy as np
 
 from dust_engine.errors import InputError
 from dust_engine.filter import Diagnostics, Filter
-from dust_engine.filters.common.inflation import inflate, inflate_adaptively
+from dust_engine.filters.common.inflation import inflate, inflate_adaptively, rotate
 from dust_engine.filters.common.parameters import keep_parameters_open, update_shared
 from dust_engine.filters.common.recovery import recover_lost
 from dust_engine.filters.common.regression import SQUARE_ROOT, regress_each
@@ -15,6 +15,8 @@ from dust_engine.sensor import Observation, Sensor, Sighting
 from dust_engine.settings import number
 from dust_engine.state import State
 
+FEW_REFLECTIONS = 6  # enough to stop stray members from building up, at a small share of the update's cost
+
 
 class EnsembleKalman(Filter):
     __abstract = True
@@ -22,9 +24,7 @@ class EnsembleKalman(Filter):
     inflation = number(
         0, 0, 2, "Factor on the anomalies after each update; 1 is none. 0 adapts it to the misses instead."
     )
-    refresh = number(
-        0.02, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading."
-    )
+    refresh = number(0, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading.")
 
     def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
         if self.members < 2:
@@ -53,7 +53,7 @@ class EnsembleKalman(Filter):
                 inflate_adaptively(model, state, observation)
             self.analyse(model, state, observation, rng)
             if self.inflation:
-                inflate(state, self.inflation, slots)
+                inflate(model, state, self.inflation, slots)
             model.repair(state, slots if self.keeps_to_slots else None)
         return Diagnostics()
 
@@ -65,6 +65,15 @@ class EnsembleKalman(Filter):
     def analyse(self, model: Model, state: State, observation: Observation, rng: np.random.Generator) -> None:
         """Move the ensemble by one sensor's readings."""
         raise NotImplementedError
+
+
+def rotate_agents(state: State, slots: np.ndarray, rng: np.random.Generator) -> None:
+    """Mix the members of these slots alone, unless that would part them from shared unknowns."""
+    if not len(state.schema.continuous_shared):
+        where = (state.schema.continuous, slots[:, None])
+        numbers = np.ascontiguousarray(state.agents[where])
+        rotate(numbers.reshape(-1, state.members), rng, FEW_REFLECTIONS)
+        state.agents[where] = numbers
 
 
 def update_each_agent(

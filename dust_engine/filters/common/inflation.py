@@ -6,57 +6,85 @@ one to expect, and widens the forecast until they agree.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dust_engine.compiled import summing_kernel
 from dust_engine.model import Model
-from dust_engine.sensor import Sighting
+from dust_engine.sensor import Observation, Sighting
+from dust_engine.settings import flag
 from dust_engine.state import State
 
 # Surprise is in standard deviations; factors are on the variance.
 LEARNING_RATE = 0.003
 TOLERANCE = 1.1  # misses this much larger than expected are put down to chance
-FLOOR = 1.0
 LOST = 4.0
 MOST_LASTING, MOST_AT_ONCE = 4.0, 10.0
-MOST_REFLECTIONS = 32
 
 
-def inflate(state: State, factor: float, slots: np.ndarray | None = None) -> None:
-    """Scale the anomalies of these slots, or of all."""
+def inflate(
+    model: Model,
+    state: State,
+    factor: float,
+    slots: np.ndarray | None = None,
+    widest: float = math.inf,
+    every: int = 1,
+) -> None:
+    """Scale the anomalies of these slots, or of all, but not past the variance `widest`."""
     slots = np.arange(len(state.ids)) if slots is None else slots
-    _scale_anomalies(state.agents, state.schema.continuous, slots, state.weights, float(factor))
+    fields = (state.schema.continuous, model.quantity_fields[0])
+    _scale_anomalies(state.agents, *fields, slots, state.weights, float(factor), widest, every)
 
 
 def inflate_adaptively(model: Model, state: State, sighting: Sighting) -> None:
     """Widen a forecast by a factor learnt from the misses so far, and by more if it has just lost track."""
     # Sampling alone narrows an ensemble by about one part in its size at each update.
-    least = 1 + FLOOR / state.members if model.reach else 1.0
+    least = 1 + 1 / state.members if model.reach else 1.0
     lasting = state.memory.get("inflation", least)
     surprise, extra = _surprise(model, state, sighting, TOLERANCE * lasting)
     learnt = lasting * math.exp(LEARNING_RATE * min(max(surprise, -10), 10))
     state.memory["inflation"] = min(max(learnt, least), MOST_LASTING)
     if model.reach:
-        inflate(state, math.sqrt(lasting * extra))
+        inflate(model, state, math.sqrt(lasting * extra), None, _climate(state, sighting))
     elif lasting > 1:
-        inflate(state, math.sqrt(lasting), sighting.slots)
+        inflate(model, state, math.sqrt(lasting), sighting.slots)
 
 
-def widen_if_lost(model: Model, state: State, sighting: Sighting) -> None:
-    """Widen a forecast only if the readings are far outside it."""
-    if (extra := _surprise(model, state, sighting, 1.0)[1]) > 1:
-        inflate(state, math.sqrt(extra))
-        model.repair(state)
+def rescue_setting() -> Any:
+    return flag(True, "Scatter half the members of a coupled model when the readings fall far outside them.")
 
 
-def rotate(numbers: np.ndarray, rng: np.random.Generator) -> None:
+def widen_if_lost(model: Model, state: State, observations: Sequence[Observation], *others: State) -> None:
+    """Resampling cannot reach a truth outside the ensemble, so widen one that has lost track.
+
+    Every other member stays where it was, in case the readings were just unlucky.
+    """
+    for sighting in observations if model.reach else ():
+        if isinstance(sighting, Sighting):
+            widest, extra = _climate(state, sighting), _surprise(model, state, sighting, 1.0)[1]
+            for ensemble in (state, *others) if extra > 1 else ():
+                inflate(model, ensemble, math.sqrt(extra), None, widest, every=2)
+                model.repair(ensemble)
+
+
+def rotate(numbers: np.ndarray, rng: np.random.Generator, reflections: int = 32) -> None:
     """Mix [number, member] at random in place, keeping the mean and the covariance.
 
     Square-root updates otherwise tend to leave all the spread in one stray member (Sakov and Oke 2008).
     """
     members = numbers.shape[1]
-    _reflect(numbers, rng.random((min(members, MOST_REFLECTIONS), members)))
+    _reflect(numbers, rng.random((min(members, reflections), members)))
+
+
+def _climate(state: State, sighting: Sighting) -> float:
+    """The variance of all that has been read. An ensemble as wide as that has nothing left to forget."""
+    values, (count, total, squares) = sighting.values[:, 0], state.memory.get("climate", (0, 0.0, 0.0))
+    count, total = count + len(values), total + float(values.sum())
+    squares += float(values @ values - sighting.noise @ sighting.noise)
+    state.memory["climate"] = count, total, squares
+    return squares / count - (total / count) ** 2
 
 
 def _surprise(model: Model, state: State, sighting: Sighting, factor: float) -> tuple[float, float]:
@@ -98,15 +126,31 @@ def _score(
 
 @summing_kernel
 def _scale_anomalies(
-    agents: np.ndarray, fields: np.ndarray, slots: np.ndarray, weights: np.ndarray, factor: float
+    agents: np.ndarray,
+    fields: np.ndarray,
+    measured: int,
+    slots: np.ndarray,
+    weights: np.ndarray,
+    factor: float,
+    widest: float,
+    every: int,
 ) -> None:
-    for field in fields:
-        for slot in slots:
+    members, moved = len(weights), np.zeros(len(weights))
+    moved[::every] = 1
+    for slot in slots:
+        first, shift, squares = np.float64(agents[measured, slot, 0]), 0.0, 0.0
+        for member in range(members):
+            shift += weights[member] * (agents[measured, slot, member] - first)
+            squares += weights[member] * (agents[measured, slot, member] - first) ** 2
+        growth = min(factor, math.sqrt(max(widest / max(squares - shift**2, 1e-100), 1.0))) - 1
+        for field in fields:
             first, shift = np.float64(agents[field, slot, 0]), 0.0
-            for member in range(len(weights)):
+            for member in range(members):
                 shift += weights[member] * (agents[field, slot, member] - first)
-            for member in range(len(weights)):
-                agents[field, slot, member] += (factor - 1) * (agents[field, slot, member] - first - shift)
+            for member in range(members):
+                agents[field, slot, member] += (
+                    growth * moved[member] * (agents[field, slot, member] - first - shift)
+                )
 
 
 @summing_kernel

@@ -17,7 +17,7 @@ def resample_with_jitter(
         return
     numbers = state.continuous_numbers()
     varying = (numbers != numbers[:, :1]).any(axis=1).nonzero()[0]
-    root = _covariance_root(numbers[varying], weights)
+    root = covariance_root(numbers[varying], weights)
     bandwidth = strength * state.members ** (-1 / (len(varying) + 4))
     noise = (bandwidth * root) @ rng.standard_normal((root.shape[1], len(duplicates)))
     state.keep_members(parents)
@@ -26,7 +26,16 @@ def resample_with_jitter(
     state.set_continuous_numbers(numbers)
 
 
-def _covariance_root(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def nudge(state: State, mean: np.ndarray, root: np.ndarray, width: float, rng: np.random.Generator) -> None:
+    """Move every member a little, in a way that leaves the Gaussian with this mean and root as it is.
+
+    Shrinking towards the mean makes room for the noise (Liu and West 2001).
+    """
+    noise = (width * root) @ rng.standard_normal((root.shape[1], state.members))
+    state.set_continuous_numbers(mean + np.sqrt(1 - width**2) * (state.continuous_numbers() - mean) + noise)
+
+
+def covariance_root(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """R with R Rᵀ the weighted covariance, in few enough columns to be cheap."""
     # With all the weight on one member, the unbiased covariance would be 0/0.
     weights = (1 - 1e-6) * weights + 1e-6 / len(weights)
