@@ -71,6 +71,11 @@ class View:
         return usual_contests(experiment)
 
     @classmethod
+    def smoothing(cls, experiment: Experiment) -> float:
+        """Ticks whose scores are pooled into one point of the error plot, where each moment has few cases."""
+        return 1
+
+    @classmethod
     def endless(cls, scenario: Scenario) -> bool:
         """Whether a twin plays on past `run.ticks`."""
         return False

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from dust_app import palette
 from dust_app.contests import Contest
-from dust_app.live.lane import RECENT_UPDATES, Lane
+from dust_app.live.lane import Lane
 from dust_app.live.run import Run
 from dust_app.markup import figure_text
 
 OVERCONFIDENT = 3  # times its own spread
 NEGLIGIBLE = 0.005  # an error that a readout shows as 0
+LONGEST_UNIT = 3  # letters that fit beside each figure
 COLLAPSED = 2  # effective members
 
 _STAGES = {
@@ -66,11 +67,17 @@ def readouts(run: Run) -> Iterator[tuple[str, list[Readout]]]:
     def readout(label: str, colour: str, lane: Lane, name: str) -> Readout:
         title, unit = described[name]
         figure, _, unit = figure_text(lane.recent(name), unit).partition(" ")
-        doc = f"{title}: the mean over the last {RECENT_UPDATES} updates."
+        doc = f"{title}: the mean over recent updates."
         return Readout(label, colour, figure, unit, doc, name)
 
-    for contest in contests_of(run)[:2]:
-        yield f"Error on {contest.cases}", [readout(*entrant) for entrant in entrants(run, contest)]
+    for index, contest in enumerate(contests_of(run)[:2]):
+        if index and run.scenario.files and not len(run.lanes[0].scores.series(contest.filter)[0]):
+            continue  # such as withheld rows, while none are withheld
+        title, unit = f"Error on {contest.cases}", described[contest.filter].unit
+        figures = [readout(*entrant) for entrant in entrants(run, contest)]
+        if len(unit) > LONGEST_UNIT:
+            title, figures = f"{title} ({unit})", [figure._replace(unit="") for figure in figures]
+        yield title, figures
 
 
 def sentence(run: Run) -> Sentence:

@@ -27,6 +27,17 @@ class History:
             self._columns[name][self._end] = numbers
         self._end += 1
 
+    def pool(self, time: float, marks: Mapping[str, tuple[float, float]], span: float) -> None:
+        """Add (value, weight) marks, as one weighted mean with any others of the same stretch of time."""
+        pooled = dict(marks)
+        if span and self._end and -self._times[self._end - 1] // span == -time // span:
+            self._end -= 1
+            for name in marks.keys() & self._columns.keys():
+                (value, weight), (earlier, held) = marks[name], self._columns[name][self._end]
+                if held > 0:
+                    pooled[name] = ((value * weight + earlier * held) / (weight + held), weight + held)
+        self.add(time, pooled)
+
     @property
     def start(self) -> float:
         """The time since which nothing has been forgotten."""

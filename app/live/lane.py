@@ -53,7 +53,10 @@ class Lane:
         return statistics.median(self._effective_sizes) if self._effective_sizes else None
 
     def recent(self, score: str) -> float | None:
-        return self.scores.mean(score, self._update_times[0]) if self._update_times else None
+        if not self._update_times:
+            return None
+        pooled = (RECENT_UPDATES - 1) * self._view.smoothing(self.experiment)
+        return self.scores.mean(score, min(self._update_times[0], self._update_times[-1] - pooled))
 
     def follow(self, slot: int | None) -> None:
         self._followed, self.agent_traces = slot, History()
@@ -74,7 +77,7 @@ class Lane:
 
     def record(self, moment: Moment) -> None:
         self.latest = moment
-        self.scores.add(moment.time, moment.marks)
+        self.scores.pool(moment.time, moment.marks, self._view.smoothing(self.experiment))
         self._remember(moment)
         if not moment.updates:
             return

@@ -29,6 +29,7 @@ class Run:
         self.lanes: list[Lane] = []
         self.playing, self.speed, self.fan, self.failed = True, 1.0, False, False
         self.stage = ""
+        self.end: float = 0
         self.selected: int | None = None
         self._selected_id = 0
 
@@ -39,11 +40,6 @@ class Run:
     @property
     def current(self) -> Scenario:
         return self.experiment.current if self.lanes else self.scenario
-
-    @property
-    def end(self) -> float:
-        endless = not self.scenario.files and self.view.endless(self.scenario)
-        return MOST_TICKS if endless else self.experiment.source.ticks
 
     @property
     def finished(self) -> bool:
@@ -142,6 +138,9 @@ class Run:
         scenarios = [scenario, scenario.changed(rival)] if _needs_lane(view, rival) else [scenario]
         self.lanes = [Lane(Experiment(one, recording), view) for one in scenarios]
         self.scenario, self.view, self.rival = scenario, view, rival
+        self.end = (
+            MOST_TICKS if view.endless(scenario) and not scenario.files else self.experiment.source.ticks
+        )
         self.stage, self.selected, self.failed = "", None, False
 
     def _rival_for(self, scenario: Scenario) -> dict[str, Any]:

@@ -143,13 +143,15 @@ def serve(tmp_path_factory):
 @pytest.fixture
 def visit(browser):
     """`visit(address)` gives a `Dashboard` at 1280×720 that has painted its first frame."""
-    context, dashboards = browser.new_context(viewport={"width": 1280, "height": 720}), []
+    contexts, dashboards = [], []
 
-    def open_page(address):
+    def open_page(address, **options):
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 720}, **options))
         dashboards.append(Dashboard(context.new_page(), address))
         return dashboards[-1]
 
     yield open_page
     faults = [fault for dashboard in dashboards for fault in dashboard.faults]
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults

@@ -30,9 +30,9 @@ class Cameras:
         )
         zones.nonselection_glyph = None
         figure.text(
-            "x", "y", "text", source=self._counts, text_color=palette.INK, background_fill_color=palette.DATA_TINT,
-            padding=(2, 4), border_radius=5, anchor="center", text_font={"value": palette.FONT},
-            text_font_size="13px", text_font_style="bold",
+            "x", "y", "text", source=self._counts, text_color=palette.INK, anchor="center",
+            background_fill_color=palette.DATA_TINT, padding=(2, 4), border_radius=5, text_font_style="bold",
+            text_font={"value": palette.FONT}, text_font_size="13px",
         )  # fmt: skip
         if self._sections:
             figure.add_tools(drag := PointDrawTool(renderers=[zones], add=False, description="Move cameras"))

@@ -20,6 +20,7 @@ from dust_engine.scenario import Scenario
 from dust_engine.scores import AgentJudge
 
 MOST_MARKS = 3_000  # of each kind; past this, an even sample of those in view
+MOST_LINES = 400  # from people to their estimates
 FAN_SECONDS = 12
 FAN_PATHS = 1_200
 NOWHERE = np.empty((0, 2))
@@ -34,9 +35,8 @@ class StationView(View):
         super().__init__(experiment, pane)
         model: Any = experiment.model
         self._origin, colour = model.origin.astype(float), pane.colour
-        (left, bottom), (right, top) = self._origin, self._origin + model.floor_size
         self._map = figure = self._floor(model)
-        self._cloud = Cloud(figure, self.pane.named("cloud"), colour, (left, bottom, right, top))
+        self._cloud = Cloud(figure, self.pane.named("cloud"), colour, self._origin, model.floor_size)
         layers = ("fan", "misses", "readings", "estimate", "truth")
         self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
         fan, misses, readings, estimate, truth = self._layers.values()
@@ -65,21 +65,16 @@ class StationView(View):
 
     @classmethod
     def contests(cls, experiment: Experiment) -> list[Contest]:
-        if experiment.scenario.files:
+        if _scored_by_name(experiment):
             return super().contests(experiment)
-        sensors = experiment.scenario.sensors.values()
-        everyone, tracked = super().contests(experiment)
         per_zone = _crowd_contest("zone counts", "occupancy")._replace(
             data="", spread="crowd.occupancy.spread"
         )
-        nameless = [
+        return [
             _crowd_contest("positions (OSPA)", "ospa"),
             per_zone,
             _crowd_contest("unwatched floor", "unseen"),
         ]
-        if any(sensor.names_agents(experiment.model) for sensor in sensors):
-            return [everyone, tracked, *nameless] if _scored_by_name(experiment) else nameless
-        return [everyone, *nameless] if _scored_by_name(experiment) else nameless
 
     @classmethod
     def implied(cls, scenario: Scenario, key: str) -> dict[str, Any]:
@@ -90,40 +85,34 @@ class StationView(View):
 
     def draw(self, scene: Scene) -> Updates:
         model, state, moment = scene.model, scene.ensemble, scene.moment
-        present, weights = model.present(state), state.weights.astype(np.float32)
-        shares = np.broadcast_to(weights, present.shape)[present]
-        x, y = (state[name][present] + shift for name, shift in zip("xy", self._shift, strict=True))
-        updates = self._cloud.draw(x, y, shares, float(shares.sum()))
+        present, weights = model.present(state), state.weights
+        updates = self._cloud.draw(state["x"], state["y"], present, weights)
 
-        people = estimates = starts = ends = NOWHERE
-        slots = np.empty(0, int)
+        people = estimates = NOWHERE
+        slots, pairs = np.empty(0, int), np.empty((0, 2, 2))  # [case, axis, (actual, estimated)]
         if scene.truth is not None and not self._by_name:
-            if model.identities:
-                estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
             here = model.present(scene.truth)[:, 0]
             people = np.column_stack([scene.truth["x"][here, 0], scene.truth["y"][here, 0]])
         elif moment is not None:
             slots, people = moment.actual
-            starts, ends = people, (moment.unfiltered if self.pane.free else moment.analysis).mean
-            estimates = ends
-            if scene.truth is None:
-                estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
-                people = np.concatenate([people, moment.newcomers.values if moment.newcomers else NOWHERE])
-        self._clickable = (slots, starts + self._origin)
-        located = [one.values for one in scene.readings if one.footprints() is None]
-        readings = np.concatenate([NOWHERE, *(values for values in located if values.shape[1] == 2)])
+            estimates = (moment.unfiltered if self.pane.free else moment.analysis).mean
+            pairs = np.stack([people, estimates], axis=2) + self._origin[:, None]
+            people = np.concatenate([people, moment.newcomers.values]) if moment.newcomers else people
+        self._clickable = (slots, pairs[:, :, 0])
+        # Choosing by slot keeps the same people's lines from frame to frame.
+        lined = slots % (len(slots) // MOST_LINES + 1) == 0
+        if model.identities and (scene.truth is None or not self._by_name):
+            estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
+        elif self.pane.free:
+            estimates = estimates[lined]
+        readings = np.concatenate([NOWHERE, *(one.values for one in scene.readings if not one.footprints())])
         for name, points in ("truth", people), ("estimate", estimates), ("readings", readings):
             updates[self._layers[name]] = xy(points[self._sample(points)] + self._origin)
-        pairs = np.stack([starts, ends], axis=2)[self._sample(starts)] + self._origin[:, None]
-        updates[self._layers["misses"]] = strokes(pairs[:, 0], pairs[:, 1])
+        updates[self._layers["misses"]] = strokes(pairs[lined, 0], pairs[lined, 1])
         return updates | self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
 
     def draw_slowly(self, scene: Scene) -> Updates:
         return {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
-
-    @property
-    def _shift(self) -> np.ndarray:
-        return self._origin if self._origin.any() else np.zeros(2, np.float32)
 
     def _fan(self, scene: Scene) -> dict[str, np.ndarray]:
         """Where some members, drawn by weight, take everyone next; or just the person who was clicked."""
