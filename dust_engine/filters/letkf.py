@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dust_engine.filters.common.eigen import decompose
 from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, rotate_agents, update_each_agent
 from dust_engine.filters.common.inflation import rotate
 from dust_engine.filters.common.localisation import nearby_readings
@@ -76,8 +77,8 @@ class LocalEnsembleTransformKalmanFilter(EnsembleKalman):
             where = (state.schema.continuous, agents[batch, None])
             state.agents[where] = transform(
                 state.agents[where],
-                (seen[near] * roots[..., None]).reshape(len(near), -1, state.members),
-                (misses[near] * roots).reshape(len(near), -1, 1),
+                (seen.take(near, axis=0) * roots[..., None]).reshape(len(near), -1, state.members),
+                (misses.take(near, axis=0) * roots).reshape(len(near), -1, 1),
             )
 
 
@@ -91,13 +92,13 @@ def transform(numbers: np.ndarray, seen: np.ndarray, misses: np.ndarray) -> np.n
     anomalies = numbers - numbers.mean(axis=2, keepdims=True, dtype=float)
     # YYᵀ has the same eigenvalues as YᵀY, so decompose whichever is smaller.
     if seen.shape[1] < seen.shape[2]:
-        strengths, vectors = np.linalg.eigh(seen @ seen.mT)
+        strengths, vectors = decompose(seen @ seen.mT)
         directions, pulls = vectors.mT @ seen, misses.mT @ vectors
         strengths = np.maximum(strengths, 0)[:, None]
         along, roots = anomalies @ directions.mT, np.sqrt(1 + strengths)
         change = -(along / (roots * (1 + roots))) @ directions
     else:
-        strengths, vectors = np.linalg.eigh(seen.mT @ seen)
+        strengths, vectors = decompose(seen.mT @ seen)
         pulls, strengths = misses.mT @ seen @ vectors, np.maximum(strengths, 0)[:, None]
         along = anomalies @ vectors
         change = (along * (1 / np.sqrt(1 + strengths) - 1)) @ vectors.mT

@@ -35,7 +35,8 @@ class ParticleFilter(Filter):
     def update(
         self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
     ) -> Diagnostics:
-        keep_parameters_open(state, rng)
+        if keep_parameters_open(state, rng):
+            model.repair(state)
         if self.rescue:
             widen_if_lost(model, state, observations)
         log_weights = np.zeros(state.members) if state.log_weights is None else state.log_weights

@@ -18,7 +18,7 @@ import numpy as np
 from dust_engine.filter import Diagnostics, Filter
 from dust_engine.filters.common.inflation import rescue_setting, widen_if_lost
 from dust_engine.filters.common.jitter import covariance_root, nudge
-from dust_engine.filters.common.parameters import keep_parameters_open
+from dust_engine.filters.common.parameters import LEAST_VARIANCE, keep_parameters_open
 from dust_engine.filters.common.resampling import effective_size, normalised, resample, scheme_setting
 from dust_engine.filters.common.weights import log_likelihoods
 from dust_engine.model import Model
@@ -47,6 +47,12 @@ class TemperedParticleFilter(Filter):
         self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
     ) -> Diagnostics:
         start: State = state.memory.pop("start", None) or state.copy()
+        # The moves start from `start`, so it is the one whose parameters need room.
+        if keep_parameters_open(start, rng):
+            model.repair(start)
+        state.memory |= {
+            name: least for name, least in start.memory.items() if name.startswith(LEAST_VARIANCE)
+        }
         if self.rescue:
             widen_if_lost(model, state, observations, start)
         numbers = start.continuous_numbers()
@@ -73,7 +79,6 @@ class TemperedParticleFilter(Filter):
                 fits = np.where(accepted, new_fits, fits)
             if not remaining or len(np.unique(fits)) < LEAST_DISTINCT * state.members:
                 break
-        keep_parameters_open(state, rng)
         return Diagnostics(first_weights[None], resampled=True)
 
 

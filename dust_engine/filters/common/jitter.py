@@ -39,7 +39,9 @@ def covariance_root(numbers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """R with R Rᵀ the weighted covariance, in few enough columns to be cheap."""
     # With all the weight on one member, the unbiased covariance would be 0/0.
     weights = (1 - 1e-6) * weights + 1e-6 / len(weights)
-    anomalies = (numbers - (numbers @ weights)[:, None]) * np.sqrt(weights / (1 - weights @ weights))
+    anomalies = (numbers - (numbers @ weights)[:, None]) * np.sqrt(
+        weights / max(1 - weights @ weights, 1e-12)
+    )
     if len(numbers) < min(len(weights), MOST_DIRECTIONS):
         variances, directions = np.linalg.eigh(anomalies @ anomalies.T)
         return directions * np.sqrt(np.maximum(variances, 0))

@@ -6,6 +6,7 @@ from dust_engine.filters.common.regression import regress
 from dust_engine.sensor import Observation
 from dust_engine.state import State
 
+LEAST_VARIANCE = "least variance of "  # opens each key in `state.memory`
 LEAST_SPREAD = 0.1  # of a parameter, as a share of its spread before any reading
 
 
@@ -39,17 +40,21 @@ def update_shared(state: State, observation: Observation, predicted: np.ndarray)
             misses = misses - trust * step * slopes
 
 
-def keep_parameters_open(state: State, rng: np.random.Generator) -> None:
+def keep_parameters_open(state: State, rng: np.random.Generator) -> bool:
     """Top up the spread of shared parameters before an update, so that they can always move again.
 
-    Nothing else widens a parameter, so each update would leave it surer, right or wrong.
+    Nothing else widens a parameter, so each update would leave it surer, right or wrong. Returns whether
+    any moved, in which case the model should repair them.
     """
+    moved = False
     for field in state.schema.shared:
         if field.parameter and not field.label:
             values = state[field.name]
             variance = values.var()
-            least = state.memory.setdefault(f"least variance of {field.name}", LEAST_SPREAD**2 * variance)
+            least = state.memory.setdefault(LEAST_VARIANCE + field.name, LEAST_SPREAD**2 * variance)
             if variance < least:
                 draws = rng.standard_normal(state.members)
                 values += np.sqrt(least - variance) * (draws - draws.mean())
                 np.clip(values, field.low, field.high, out=values)
+                moved = True
+    return moved
