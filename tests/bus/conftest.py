@@ -54,11 +54,12 @@ class Agency:
         ]
         self.calls = pd.DataFrame(calls, columns=["trip_id", "arrival_time", "stop_id", "stop_sequence"])
         shape = dict(zip(("shape_pt_lon", "shape_pt_lat"), degrees(ALONG), strict=True))
+        trips = self.calls["trip_id"].unique()
         tables = {
             "stops": self.stops,
             "stop_times": self.calls,
             "shapes": {"shape_id": "loop", **shape, "shape_pt_sequence": range(len(ALONG))},
-            "trips": {"route_id": "R", "service_id": 1, "trip_id": self.calls["trip_id"].unique(), "shape_id": "loop"},
+            "trips": {"route_id": "R", "service_id": 1, "trip_id": trips, "shape_id": "loop"},
             "routes": {"route_id": ["R"], "route_short_name": "Ring", "route_type": 3},
             "agency": {"agency_name": ["Made up"], "agency_timezone": "Asia/Kolkata"},
         }  # fmt: skip

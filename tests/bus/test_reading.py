@@ -151,3 +151,11 @@ def test_a_zip_that_inflates_past_the_limit_is_not_unpacked(agency, monkeypatch)
 def test_a_lone_real_snapshot_says_what_to_add(shared_data):
     with pytest.raises(InputError, match=r"Read 78 positions .* GTFS folder or zip.* series of snapshots"):
         read_buses([shared_data / "bus" / "louisville-positions.pb"])
+
+
+def test_one_faulty_line_does_not_stop_the_others(agency):
+    calls = agency.calls.copy()
+    calls.loc[calls["trip_id"] == "t0", "stop_id"] = "s0"
+    given = [agency.saved(), agency.saved(calls, "calls.csv"), agency.saved(agency.stops, "stops.csv")]
+    recording = read_buses(given)
+    assert len(recording.runs) == 7 and any("0.00 km long" in sentence for sentence in recording.report)

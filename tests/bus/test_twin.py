@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dust_engine import catalogue
+from dust_engine.errors import InputError
 from dust_engine.models.bus import Bus
 
 # max_demand, drift, seconds to 30 km, headway sd at 20 km: measured on the DUST project's BusSim-truth
@@ -103,3 +104,8 @@ def test_arrival_intervals_hold_the_truth(bus):
     for slot, (early, _, late) in forecasts:
         inside += list(((early <= served[:, slot]) & (served[:, slot] <= late))[np.isfinite(early)])
     assert len(inside) > 200 and 0.8 <= np.mean(inside) <= 0.99
+
+
+def test_a_route_too_large_to_hold_is_refused(bus):
+    with pytest.raises(InputError, match="past the limit"):
+        bus(model__stops=200, model__spacing=20_000, model__headway=30)

@@ -58,7 +58,7 @@ class Inventory:
             for inner in sorted(self._counted(path.rglob("*"))):
                 if inner.is_file() and not _is_hidden(inner.relative_to(path).parts):
                     yield from self._expanded(inner, depth)
-        elif path.is_file() and (path.suffix.casefold() == ".zip" or zipfile.is_zipfile(path)):
+        elif path.is_file() and _is_archive(path):
             if depth == DEEPEST_ZIP:
                 raise InputError(f"{path.name} lies inside {DEEPEST_ZIP} other zips. Unpack it first.")
             for inner in self._unpacked(path):
@@ -125,6 +125,12 @@ class Inventory:
 
 def _missing(header: Header, columns: Mapping[str, Column]) -> list[Column]:
     return [column for column in columns.values() if column.required and not header.places(column)]
+
+
+def _is_archive(path: Path) -> bool:
+    """A download may have no suffix, and a spreadsheet is a zip that is not to be unpacked."""
+    suffix = path.suffix.casefold()
+    return suffix == ".zip" or (suffix not in (".xlsx", ".ods") and zipfile.is_zipfile(path))
 
 
 def _is_hidden(parts: Sequence[str]) -> bool:

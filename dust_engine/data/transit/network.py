@@ -33,6 +33,7 @@ class Network:
 
     def __init__(self, files: Mapping[str, Sequence[Path]]) -> None:
         self.notes: list[str] = []
+        self.faults: dict[str, None] = {}  # why lines were left out, each once and in order
         tables = {role: self._read(role, files[role]) for role in ROUTE_FILES if files.get(role)}
         self._listed = tables["stops"]
         self._stops = self._by_id(self._listed, "stop", DEGREES)
@@ -66,14 +67,24 @@ class Network:
     def choices(self, trip: str, route: str, direction: str) -> list[Line]:
         """The lines that a bus may be on."""
         if trip in self._trips:
-            return [self._line(self._trips[trip][0])]
+            return self._usable([self._trips[trip][0]])
         patterns = [
             one
             for one in self._usual_patterns
             if not (route and one.route) or route in (one.route, self.route_name(one.route))
         ]
         patterns = [one for one in patterns if direction and one.direction == direction] or patterns
-        return [self._line(one) for one in patterns] if len(patterns) <= MOST_CHOICES else []
+        return self._usable(patterns) if len(patterns) <= MOST_CHOICES else []
+
+    def _usable(self, patterns: list[Pattern]) -> list[Line]:
+        """One faulty line does not stop the replay of the others."""
+        lines = []
+        for pattern in patterns:
+            try:
+                lines.append(self._line(pattern))
+            except InputError as error:
+                self.faults[str(error)] = None
+        return lines
 
     def _read(self, role: str, paths: Sequence[Path]) -> pd.DataFrame:
         parts: list[pd.DataFrame] = []

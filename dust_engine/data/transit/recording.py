@@ -95,6 +95,7 @@ def read_buses(
         raise InputError(
             f"No bus in {names} is seen to move along a route. Of {counted(total, 'position')}: {reasons}. "
             "A replay needs several positions of each bus, and the route files that go with them."
+            + "".join(f" {fault}" for fault in network.faults)
         )
     times, ids, distances = np.array(sorted(placed.rows)).T
     report = [
@@ -105,6 +106,7 @@ def read_buses(
         *_remarks(placed),
         f"Stops are from {listed_names(path.name for path in found.files['stops'])}.",
         *notes,
+        *network.faults,
         *network.notes,
         *found.notes,
     ]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from dust_engine.errors import InputError
 from dust_engine.models.bus import bussim
 from dust_engine.models.bus.bussim import CATCHMENT, DISTANCE, DWELL, NEVER, SERVED, SPEED, TRAFFIC, Rules
 from dust_engine.models.bus.settings import LEAST_DEMAND, Arrivals, BusFileSettings, BusSettings
@@ -16,6 +17,7 @@ from dust_engine.recording import DataSettings, Recording
 from dust_engine.state import NOBODY, Field, Schema, State
 
 HORIZON = 900.0  # seconds ahead that arrivals are forecast
+MOST_VISITS = 20_000  # each bus holds a time for each stop
 SHARES = (0.05, 0.5)  # of a load that gets off at a stop
 
 
@@ -29,7 +31,7 @@ class Bus(BusSettings):
 
     @cached_property
     def schema(self) -> Schema:
-        numbers = range(1, self.stops + 1)
+        numbers, known = range(1, self.stops + 1), self.knows_stops
         return Schema(
             Field("distance", "m"),
             Field("traffic", "m/s", parameter=True),
@@ -39,7 +41,7 @@ class Bus(BusSettings):
             Field("next_stop", label=True),
             *(Field(f"served_{stop}", "s", label=True) for stop in numbers),
             *(
-                Field(f"rate_{stop}", "people/min", True, self.knows_stops, parameter=True)
+                Field(f"rate_{stop}", "people/min", shared=True, label=known, parameter=not known)
                 for stop in numbers
             ),
             *(Field(f"alighting_{stop}", shared=True, label=True) for stop in numbers),
@@ -60,6 +62,13 @@ class Bus(BusSettings):
     @property
     def stop_distances(self) -> np.ndarray:
         return np.arange(self.stops) * float(self.spacing)
+
+    def check(self) -> None:
+        if self.slots * self.stops > MOST_VISITS:
+            raise InputError(
+                f"Up to {self.slots:,} buses at once on {self.stops} stops is past the limit of "
+                f"{MOST_VISITS:,} for the two multiplied. Raise model.headway or shorten the route."
+            )
 
     def truth(self, key: int) -> State:
         return self._start(1, key, {"slots": self.slots}, self._rules(self.drift / 100, 0))

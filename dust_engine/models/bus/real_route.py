@@ -28,6 +28,7 @@ class RealRoute(BusSettings):
         super().__init__(**settings)
         assert isinstance(recording, BusRecording)
         self.lines, self.runs = recording.lines, recording.runs
+        self.run_lines = np.array([run.line for run in self.runs])
         self._clock_start = float(recording.times[0]) - START
         self._vehicles = np.unique(recording.labels, return_inverse=True)[1]
 
@@ -42,6 +43,14 @@ class RealRoute(BusSettings):
     @property
     def tick_length(self) -> float:
         return self.tick
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        changed = [
+            name for name, setting in self.declared().items() if getattr(self, name) != setting.default
+        ]
+        unused = ", ".join(f"model.{name}" for name in changed if name not in ("tick", "traffic_speed"))
+        return (f"Not used, since a replay takes its route from the files: {unused}.",) if unused else ()
 
     def prior(self, members: int, key: int, known: Mapping[str, Any]) -> State:
         state = State.empty(self.schema, 0, members, key)

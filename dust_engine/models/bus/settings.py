@@ -45,6 +45,16 @@ class BusSettings(Model):
     agent_words = ("bus", "buses")
     data_settings = BusFileSettings
 
+    max_demand = number(
+        2, LEAST_DEMAND, 30, "Each stop's arrival rate is drawn between 0.5 and this.", "people/min",
+        label="Highest demand", slider=(0.5, 6, 0.5),
+    )  # fmt: skip
+    drift = number(
+        7, -50, 50, "How much slower the traffic, and higher the demand, become. Only the truth drifts.", "%",
+        label="Drift", slider=(0, 20, 1),
+    )  # fmt: skip
+    drift_time = number(6000, 10, 1e7, "When the drift is complete.", "s")
+
     stops = integer(20, 3, 200, "Number of stops.", fixed=True)
     spacing = number(2000, 300, 20_000, "Distance between stops.", "m", fixed=True)
     headway = number(
@@ -57,15 +67,6 @@ class BusSettings(Model):
         "m/s", label="Traffic speed", slider=(6, 20, 0.5),
     )  # fmt: skip
     acceleration = number(0.3, 0.05, 5, "How fast a bus gains speed.", "m/s²")
-    max_demand = number(
-        2, LEAST_DEMAND, 30, "Each stop's arrival rate is drawn between 0.5 and this.", "people/min",
-        label="Highest demand", slider=(0.5, 6, 0.5),
-    )  # fmt: skip
-    drift = number(
-        7, -50, 50, "How much slower the traffic, and higher the demand, become. Only the truth drifts.", "%",
-        label="Drift", slider=(0, 20, 1),
-    )  # fmt: skip
-    drift_time = number(6000, 10, 1e7, "When the drift is complete.", "s")
 
     knows_stops = flag(True, "The ensemble knows which stops are busy, and where people get off.", fixed=True)
     traffic_wander = number(
