@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from bokeh.models import Column, ColumnDataSource, Div, PanTool, Range1d, ResetTool, Row, WheelZoomTool
+from bokeh.events import RangesUpdate
+from bokeh.models import Column, ColumnDataSource, CustomJS, PanTool, Range1d, Row, WheelZoomTool
+from bokeh.models.widgets import Button, Div
 from bokeh.plotting import figure
 
 from dust_app import palette
@@ -18,15 +20,15 @@ Key = tuple[str, str, str]  # a legend's entry: shape (dot, ring, cross, cloud, 
 
 def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: Any) -> Any:
     """A figure that fills its place. Its ranges are fixed unless `options` gives others."""
-    defaults = {"x_range": Range1d(0, 1), "y_range": Range1d(0, 1), "sizing_mode": "stretch_both"}
+    defaults: dict[str, Any] = {"x_range": Range1d(), "y_range": Range1d(), "sizing_mode": "stretch_both"}
     borders = {"min_border_left": 44, "min_border_right": 12, "min_border_top": 9, "min_border_bottom": 4}
     colours = {"background_fill_color": None, "border_fill_color": None, "outline_line_color": None}
     made: Any = figure(tools=[], toolbar_location=None, **defaults | borders | colours | options)
     if zoom:
         wheel = WheelZoomTool(zoom_on_axis=False)
-        made.add_tools(PanTool(), wheel, ResetTool())
-        made.toolbar.update(active_scroll=wheel, logo=None, autohide=True)
-        made.update(toolbar_location="right", toolbar_inner=True)
+        made.add_tools(PanTool(), wheel)
+        made.toolbar.active_scroll = wheel
+        made.elements.append(_zoom_out_button(made))
     for axis, label in (made.xaxis[0], x_label), (made.yaxis[0], y_label):
         axis.update(
             axis_label=label or None, axis_label_standoff=2, axis_label_text_font_style="normal",
@@ -38,6 +40,16 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
     made.yaxis.ticker.desired_num_ticks = 4
     made.xgrid.visible, made.ygrid.grid_line_color = False, palette.GRID
     return made
+
+
+def _zoom_out_button(figure: Any) -> Button:
+    """It shows only while zoomed. Bokeh's toolbar would cover a strip of the plot, and take its clicks."""
+    corner = {"position": "absolute", "top": "10px", "right": "10px", "z-index": "1"}
+    button = Button(label="Show all", visible=False, styles=dict(corner), name=f"{figure.name} reset")
+    both = {"button": button, "figure": figure}
+    figure.js_on_event(RangesUpdate, CustomJS(args=both, code="button.visible = true"))
+    button.js_on_click(CustomJS(args=both, code="figure.reset.emit(); button.visible = false"))
+    return button
 
 
 def source(name: str, *columns: str) -> ColumnDataSource:
@@ -80,7 +92,7 @@ def column(*children: Any, share: float = 1, **options: Any) -> Column:
 
 
 def card(*children: Any, share: float = 1, **options: Any) -> Column:
-    made = column(*children, share=share, **options)
+    made: Any = column(*children, share=share, **options)
     made.styles |= {"background": "var(--card)", "border-radius": "12px", "padding": "8px 6px 4px"}
     return made
 

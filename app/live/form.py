@@ -117,7 +117,7 @@ class Form:
             control = Control(key, setting.label, setting.doc, value, setting.metadata["unit"])
             if isinstance(setting, param.Selector):
                 control.options = {name: catalogue.Entry(name, "") for name in setting.objects}
-            elif isinstance(setting, param.Number):
+            elif isinstance(setting, param.Number) and setting.bounds:
                 control.doc += f" From {setting.bounds[0]:,} to {setting.bounds[1]:,}."
                 if hint := self._run.view.sliders.get(key, setting.metadata.get("slider")):
                     suited = key in self._run.view.sliders

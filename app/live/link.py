@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import panel as pn
 from bokeh.document import Document
-from bokeh.models import ColumnDataSource, CustomJS, Div, Range1d, Spacer
+from bokeh.models import ColumnDataSource, CustomJS, Range1d, Spacer
+from bokeh.models.widgets import Div
 
 from dust_app.plots import Updates
 

@@ -20,7 +20,10 @@ def recording_of(scenario: Scenario) -> Recording | None:
     ]
     key = repr((scenario.files, scenario.names["model"], scenario.model.as_values(), how))
     with _reading:
-        _recordings[key] = _recordings.pop(key, None) or scenario.model.read(scenario.files, data)
+        # Putting it back at the end keeps the most recently used.
+        _recordings[key] = (
+            _recordings.pop(key) if key in _recordings else scenario.model.read(scenario.files, data)
+        )
         if len(_recordings) > KEPT:
             del _recordings[next(iter(_recordings))]
         return _recordings[key]

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from bokeh.models import Row, Select
+from bokeh.models import Row
+from bokeh.models.widgets import Select
 
 from dust_app import palette
 from dust_app.live.run import Run

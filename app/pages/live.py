@@ -22,6 +22,8 @@ from dust_app.plots import Updates, column
 from dust_engine.scenario import Scenario
 
 SPEEDS = {"0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "10": "10×", "1000": "Max"}
+# BokehJS frees models only after 30 seconds with no change, which never comes while a run plays.
+_DROP_OLD_PLOTS = "setTimeout(() => cb_obj.document._recompute_all_models?.())"
 
 
 def build(opening: Opening) -> pn.Template:
@@ -47,6 +49,7 @@ class LivePage:
             self._on_input, self._headline_html(Sentence("Setting up the run.", "busy"))
         )
         self._main = column()
+        self._main.js_on_change("children", CustomJS(code=_DROP_OLD_PLOTS))
         regions = {"toolbar": self._toolbar, "sidebar": self._sidebar, "headline": self._headline}
         main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
         hidden = pn.pane.Bokeh(Row(children=list(self._link.models)))

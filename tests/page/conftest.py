@@ -29,8 +29,14 @@ class Dashboard:
             page.on(
                 event, lambda sent: urlsplit(sent.url).netloc in (own, "") or self.faults.append(sent.url)
             )
+        self.texts = []  # all that the server has said over the websocket, arrays aside
+        page.on("websocket", lambda socket: socket.on("framereceived", self._received))
         page.goto(address)
         page.wait_for_function(f"window.Bokeh?.documents[0] && {_MODEL}('painted')?.tags[1] != null")
+
+    def _received(self, message):
+        if isinstance(message, str):
+            self.texts.append(message)
 
     def read(self, name, expression):
         """A JavaScript expression of the Bokeh `model` with this name."""

@@ -1,5 +1,7 @@
 """The station's page in a real browser, checked against runs of the engine."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -165,6 +167,8 @@ def test_stages_a_clicked_person_the_fan_and_zoom(page):
     assert_shows(page, experiment, [moment])  # looking ahead changed nothing
     page.press("reset")
     assert page.read("map", width) == page.read("map beside", width) == zoomed < whole
+    page.page.get_by_role("button", name="Show all").last.click()
+    page.page.wait_for_function("Bokeh.documents[0].get_model_by_name('cloud').data.dw[0] == 90")
 
 
 def test_two_filters_share_one_truth_and_its_readings(page):
@@ -251,7 +255,7 @@ def test_a_file_plays_to_its_end_and_no_path_reaches_the_browser(serve, visit, s
     page.set("data.x", "no such column")
     expect(page.problem).to_contain_text("no such column")
     assert page.tick == 60
-    everything = page.page.evaluate("Bokeh.documents[0].to_json_string()") + page.page.content()
-    assert "grand_central" in everything and shared_data.parent.name + "/data" not in everything
+    everything = "".join(page.texts) + page.page.content()
+    assert tracks.name in everything and json.dumps(str(shared_data))[1:-1] not in everything
     page.press("play")
     assert page.tick < 60

@@ -141,7 +141,7 @@ class StationView(View):
 
     def _on_tap(self, event: Any) -> None:
         slots, places = self._clickable
-        distances = np.hypot(*(places - (event.x, event.y)).T)
+        distances = np.hypot(places[:, 0] - event.x, places[:, 1] - event.y)
         reach = 0.03 * (self._map.x_range.end - self._map.x_range.start)
         self.pane.select(int(slots[distances.argmin()]) if (distances < reach).any() else None)
 
