@@ -16,8 +16,8 @@ import numpy as np
 from dust_engine.errors import InputError
 from dust_engine.filters.common.ensemble_kalman import EnsembleKalman, rotate_agents, update_each_agent
 from dust_engine.filters.common.inflation import rotate
-from dust_engine.filters.common.parameters import update_shared
 from dust_engine.filters.common.regression import SQUARE_ROOT, regress
+from dust_engine.filters.letkf import update_locally
 from dust_engine.model import Model
 from dust_engine.sensor import Observation, Sensor, Sighting
 from dust_engine.settings import choice, flag
@@ -54,10 +54,10 @@ class EnsembleKalmanFilter(EnsembleKalman):
             if self.rotation and draws is SQUARE_ROOT:
                 rotate_agents(state, observation.slots, rng)
             return
-        predicted = observation.predict(model, state)
-        if not model.identities:
-            update_shared(state, observation, predicted)
+        if not model.identities or (self.per_agent and not model.reach):
+            update_locally(model, state, observation)  # a count of a place bears on those who are there
             return
+        predicted = observation.predict(model, state)
         numbers = regress(state.continuous_numbers(), predicted, values, observation.noise, draws)
         # Mixing members would part their numbers from their labels.
         if self.rotation and draws is SQUARE_ROOT and not state.schema.has_labels:

@@ -57,12 +57,13 @@ class TemperedParticleFilter(Filter):
             widen_if_lost(model, state, observations, start)
         numbers = start.continuous_numbers()
         mean, root = numbers.mean(axis=1, keepdims=True), covariance_root(numbers, start.weights)
-        fits, remaining, first_weights = log_likelihoods(model, state, observations), 1.0, None
+        fits, remaining, shown = log_likelihoods(model, state, observations), 1.0, Diagnostics()
         for _ in range(self.doses):
             dose = largest_dose(fits, remaining, self.threshold * state.members)
             remaining -= dose
             weights = np.exp(normalised(dose * fits))
-            first_weights = weights if first_weights is None else first_weights
+            if not shown.resampled:
+                shown = Diagnostics(weights[None], resampled=True)
             parents = resample(weights, self.resampling, rng)
             state.keep_members(parents)
             start.keep_members(parents)
@@ -79,7 +80,7 @@ class TemperedParticleFilter(Filter):
                 fits = np.where(accepted, new_fits, fits)
             if not remaining or len(np.unique(fits)) < LEAST_DISTINCT * state.members:
                 break
-        return Diagnostics(first_weights[None], resampled=True)
+        return shown
 
 
 def largest_dose(fits: np.ndarray, remaining: float, least_size: float) -> float:

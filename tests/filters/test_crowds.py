@@ -23,6 +23,12 @@ def test_one_update_of_a_whole_crowd_fails(experiment):
     assert whole["analysis_observed"] > whole["observations"] > 1.5 * each["analysis_observed"]
 
 
+def test_chance_correlations_with_counts_do_no_harm(experiment):
+    counts = {"sensor_name": "counts", "sensor_density": 0.25, "model_agents": 100}
+    error = experiment("station", name="enkf", members=40, run_ticks=200, **counts).run()["error"]
+    assert error["analysis"] < 1.05 * error["free_run"]
+
+
 @pytest.mark.parametrize("name", ["enkf", "letkf"])
 def test_without_identities_only_shared_parameters_move(experiment, name):
     run = experiment("station-counts", name=name, model_agents=100)

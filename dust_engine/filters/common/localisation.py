@@ -45,5 +45,5 @@ def _nearby(
     needed = np.isfinite(distances).any(axis=0)
     readings = np.minimum(readings[:, needed], len(centres) - 1)
     tapers = gaspari_cohn(distances[:, needed] / widths[readings])
-    agents = tapers.any(axis=1).nonzero()[0]
+    agents = np.flatnonzero(tapers.any(axis=1))
     return Nearby(agents, readings[agents], tapers[agents])
