@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dust_engine.model import Model
+from dust_engine.randomness import in_share, normals
 from dust_engine.settings import Settings, integer, number
 from dust_engine.state import State
 
@@ -103,6 +104,16 @@ class Sensor(Settings):
         """Read a truth. Draws are keyed by `key` and the tick, so no other setting changes them."""
         raise NotImplementedError
 
-    def judges(self, model: Model) -> list["Judge"]:
-        """Scores that suit this kind of data, beside the usual ones."""
+    def chosen(self, ids: np.ndarray, key: int) -> np.ndarray:
+        """Which of these agents are read."""
+        return in_share(key, ids, self.density)
+
+    def judges(self, model: Model, leads: bool) -> list["Judge"]:
+        """Scores that suit this kind of data. If it `leads`, no sensor names agents, and these stand in."""
         return []
+
+    def sight(self, model: Model, truth: State, slots: np.ndarray, key: int, scale: float = 1) -> Sighting:
+        """Noisy readings of these agents."""
+        exact = truth.agents[model.quantity_fields, slots[:, None], 0]
+        errors = normals(key, int(truth.time), truth.ids[slots], exact.shape[1])
+        return Sighting(scale * exact + self.noise * errors, np.full(len(slots), self.noise), slots)

@@ -10,13 +10,21 @@ import param
 from dust_engine.errors import InputError
 
 
+class _Number(param.Number):
+    __get__ = param.Parameter.__get__  # skips the search for a dynamic value, which the loop would feel
+
+
+class _Integer(param.Integer):
+    __get__ = param.Parameter.__get__
+
+
 def number(default: float, low: float, high: float, doc: str, unit: str = "", **hints: Any) -> Any:
     """Hints: `label`; `live=True` if it may change mid-run; `slider=(low, high, step)` for the page."""
-    return _declare(param.Number, default, doc, unit, hints, bounds=(low, high))
+    return _declare(_Number, default, doc, unit, hints, bounds=(low, high))
 
 
 def integer(default: int, low: int, high: int, doc: str, unit: str = "", **hints: Any) -> Any:
-    return _declare(param.Integer, default, doc, unit, hints, bounds=(low, high))
+    return _declare(_Integer, default, doc, unit, hints, bounds=(low, high))
 
 
 def choice(default: str, options: Iterable[str], doc: str, **hints: Any) -> Any:

@@ -6,21 +6,22 @@ stands for a small Gaussian, shaped like the whole cloud: it is weighted by how 
 explains the reading, and its children are drawn from the Gaussian given the reading. That is the
 optimal proposal on Liu and West's (2001) kernel, whose width is the jitter. A reading much sharper
 than the cloud would leave few copies with any weight, so there the Gaussians widen, towards an EnKF
-(as in Frei and Künsch 2013).
+(as in Frei and Künsch 2013). Numbers that a whole member shares belong to no agent, and get a Kalman update.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import softmax
 
-from dust_engine.compiled import summing_kernel
-from dust_engine.errors import InputError
+from dust_engine.compiled import kernel, summing_kernel
 from dust_engine.filter import Diagnostics, Filter
+from dust_engine.filters.common.parameters import keep_parameters_open, update_shared
 from dust_engine.filters.common.recovery import recover_lost
 from dust_engine.filters.common.resampling import SCHEMES, choose_parents, scheme_setting
 from dust_engine.model import Model
 from dust_engine.randomness import mix, new_key, uniform
-from dust_engine.sensor import Observation, Sensor, Sighting
+from dust_engine.sensor import Observation, Sighting
 from dust_engine.settings import number
 from dust_engine.state import State
 
@@ -32,30 +33,59 @@ class LocalParticleFilter(Filter):
     refresh = number(0, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading.")
     resampling = scheme_setting()
 
-    def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
-        if not all(sensor.identifies(model) for sensor in sensors):
-            raise InputError(
-                "local-pf weights each agent by its own reading, and counts do not say who is who."
-            )
-
     def update(
         self, model: Model, state: State, observations: Sequence[Observation], rng: np.random.Generator
     ) -> Diagnostics:
-        weights, slots = [], []
-        for sighting in observations:
-            assert isinstance(sighting, Sighting)
-            recover_lost(model, state, sighting, self.refresh, rng)
-            noise = rng.standard_normal((*sighting.values.shape, state.members), np.float32)
-            fields = (
-                state.schema.continuous,
-                np.searchsorted(state.schema.continuous, model.quantity_fields),
-            )
-            readings = (sighting.slots, sighting.values, sighting.noise, noise)
-            scheme = SCHEMES.index(self.resampling)
-            weights.append(_update_each(state.agents, *fields, *readings, self.jitter, scheme, new_key(rng)))
-            slots.append(sighting.slots)
-            model.repair(state, sighting.slots)
-        return Diagnostics(np.concatenate(weights), np.concatenate(slots), resampled=True)
+        keep_parameters_open(state, rng)
+        updates = []
+        for observation in observations:
+            if len(state.schema.continuous_shared):
+                update_shared(state, observation, observation.predict(model, state))
+            if isinstance(observation, Sighting):
+                updates.append(self._follow(model, state, observation, rng))
+                model.repair(state, observation.slots)
+            else:
+                updates.append(self._share_out(model, state, observation, rng))
+                model.repair(state)
+        weights, slots = map(np.concatenate, zip(*updates, strict=True))
+        return Diagnostics(weights, slots, resampled=True) if len(slots) else Diagnostics()
+
+    def _follow(
+        self, model: Model, state: State, sighting: Sighting, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        recover_lost(model, state, sighting, self.refresh, rng)
+        draws = rng.standard_normal((*sighting.values.shape, state.members), np.float32)
+        continuous, scheme = state.schema.continuous, SCHEMES.index(self.resampling)
+        fields = (continuous, np.searchsorted(continuous, model.quantity_fields))
+        readings = (sighting.slots, sighting.values, sighting.noise, draws)
+        return _update_each(
+            state.agents, *fields, *readings, self.jitter, scheme, new_key(rng)
+        ), sighting.slots
+
+    def _share_out(
+        self, model: Model, state: State, counts: Observation, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A reading of many agents weights each of them, with the others as the ensemble has them."""
+        slots, log_likelihoods = counts.agent_log_likelihoods(model, state)
+        weights = softmax(log_likelihoods, axis=1)
+        _resample_each(state.agents, slots, weights, SCHEMES.index(self.resampling), new_key(rng))
+        return weights, slots
+
+
+@kernel
+def _resample_each(agents: np.ndarray, slots: np.ndarray, weights: np.ndarray, scheme: int, key: int) -> None:
+    for row, slot in enumerate(slots):
+        _resample_agent(agents, slot, weights[row], scheme, np.int64(mix(key, slot)))
+
+
+@kernel
+def _resample_agent(agents: np.ndarray, slot: int, weights: np.ndarray, scheme: int, key: int) -> np.ndarray:
+    """Copy every field together, labels too, and return the parents. A parent is never overwritten."""
+    parents = choose_parents(weights, scheme, key)
+    for field in range(agents.shape[0]):
+        for member, parent in enumerate(parents):
+            agents[field, slot, member] = agents[field, slot, parent]
+    return parents
 
 
 @summing_kernel
@@ -80,7 +110,7 @@ def _update_each(
         np.empty((fields, members)),
         np.empty((fields, members)),
     )
-    misses, before = np.empty(members), np.empty(members, agents.dtype)
+    misses = np.empty(members)
     for row, slot in enumerate(slots):
         for field in range(fields):
             mean[field] = agents[continuous[field], slot].astype(np.float64).mean()
@@ -125,13 +155,8 @@ def _update_each(
             total += weights[row, member]
         weights[row] /= total
 
-        # Resample every field together, labels too.
         own_key = mix(key, slot)
-        parents = choose_parents(weights[row], scheme, np.int64(own_key))
-        for field in range(agents.shape[0]):
-            before[:] = agents[field, slot]
-            for member in range(members):
-                agents[field, slot, member] = before[parents[member]]
+        parents = _resample_agent(agents, slot, weights[row], scheme, np.int64(own_key))
 
         # Another member's anomaly is a draw with the cloud's covariance. Condition that too.
         turn = 1 + int(uniform(own_key, members + 1) * (members - 1))

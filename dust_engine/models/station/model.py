@@ -25,22 +25,23 @@ from dust_engine.models.station.fields import (
     X,
     Y,
 )
+from dust_engine.models.station.flows import Flows
 from dust_engine.models.station.habits import Habits
-from dust_engine.models.station.hall import LONGEST_SIDE, Hall, classic_hall, concourse, open_hall, read_hall
+from dust_engine.models.station.hall import LONGEST_SIDE
 from dust_engine.models.station.kernel import walk
 from dust_engine.models.station.repair import FASTEST, repair_people
 from dust_engine.models.station.rule import Rules
-from dust_engine.models.station.settings import StationSettings, TrackFileSettings
-from dust_engine.randomness import generator, new_key, stream_key
+from dust_engine.models.station.settings import TrackFileSettings
+from dust_engine.randomness import new_key, stream_key
 from dust_engine.recording import DataSettings, Recording
 from dust_engine.sensor import Observation, Sighting
-from dust_engine.state import Field, Schema, State
+from dust_engine.state import Schema, State
 
 STAYS_REMEMBERED = 3  # with trains, a slot is reused after this many typical crossings
 MOST_AT_ONE_ENTRANCE = 1_000
 
 
-class Station(StationSettings):
+class Station(Flows):
     quantities = ("x", "y")
     unit = "m"
     agent_words = ("person", "people")
@@ -64,22 +65,10 @@ class Station(StationSettings):
 
     @cached_property
     def schema(self) -> Schema:
-        shared = [Field("arrived", "people", shared=True, label=True)]
-        if self.rate_spread:
-            shared.append(Field("arrival_rate", "1/s", shared=True, parameter=True))
-        shared += [Field(name, shared=True, parameter=True) for name in self._share_names]
         own = [*WALKER, *(DRIFT if self.wander else ())]
         # With entries unknown, a slot holds a different person in each member.
-        return Schema(*(own if self.knows_entry else [replace(field, label=True) for field in own]), *shared)
-
-    @cached_property
-    def floor(self) -> Hall:
-        if self.hall:
-            return self._hall_file[0]
-        if self.layout == "open":
-            return open_hall(float(self.width), float(self.height))
-        build = classic_hall if self.layout == "classic" else concourse
-        return build(float(self.width), float(self.height), self.entrances, self.exits)
+        own = own if self.knows_entry else [replace(field, label=True) for field in own]
+        return Schema(*own, *self._flow_fields)
 
     @property
     def slots(self) -> int:
@@ -139,7 +128,7 @@ class Station(StationSettings):
         facts = (*arrive.FACTS, "drift")
         keys = np.array([known.get(fact, stream_key(key, fact)) for fact in facts])
         state.memory["streams"] = streams = arrive.Streams(keys, np.array([fact in known for fact in facts]))
-        self._draw_shared(state, known)
+        self._draw_flows(state, known)
         if not known:
             state.memory["habits"] = Habits(
                 max(sum(self.floor_size) / 2, 1), self.wander / self._wander_per_unrest
@@ -181,11 +170,14 @@ class Station(StationSettings):
     def locate(self, state: State) -> np.ndarray:
         return (state.agents[: Y + 1] @ state.weights).T
 
+    def paces(self, state: State) -> np.ndarray:
+        return (state.agents[SPEED] - self.speed_mean) / max(self.speed_spread, 1e-6)
+
     def departures(self, state: State, after: float) -> np.ndarray:
         since = state.agents[SINCE]
         left = (since > LEFT * max(after, 0.5)) & (since < GONE)
         gates = np.full(since.shape, -1)
-        gates[left] = self.floor.exit_numbers(state.agents[AIM_X][left], state.agents[AIM_Y][left])
+        gates[left] = self._exits_of(state, left)
         return gates
 
     def repair(self, state: State, slots: np.ndarray | None = None) -> None:
@@ -195,11 +187,6 @@ class Station(StationSettings):
         repair_people(
             state.agents, slots, self.floor, self.speed_min + 1e-6, fastest, "habits" in state.memory
         )
-        if self.rate_spread:
-            lowest = self._usual_rate**2 / max(self._highest_rate, 1e-9) / 2
-            np.clip(state["arrival_rate"], lowest, self._highest_rate, out=state["arrival_rate"])
-        if self.share_spread:
-            self._set_shares(state, np.maximum(self._shares(state), 0.01 / len(self.floor.exits)))
 
     def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
         if isinstance(observation, Sighting):
@@ -207,6 +194,8 @@ class Station(StationSettings):
             since[observation.slots] = np.minimum(since[observation.slots], math.floor(state.time))
             if "habits" in state.memory:
                 state.memory["habits"].learn(observation.slots, observation.values, state.time * self.tick)
+            elif self.share_spread and not self.knows_exit:
+                self._learn_shares(state, observation.slots, rng)
 
     def redraw(self, state: State, slots: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
         rows, members = chosen.nonzero()
@@ -267,7 +256,8 @@ class Station(StationSettings):
         state.agents[SINCE, slots] = math.floor(state.time)
         rows, members = np.indices((len(slots), state.members)).reshape(2, -1)
         both = np.ones(len(rows), bool)
-        state.memory["habits"].begin(slots, values, state.time * self.tick)
+        if "habits" in state.memory:
+            state.memory["habits"].begin(slots, values, state.time * self.tick)
         self._guess(state, slots[rows], members, both, both, rng)
         self.repair(state, slots)
 
@@ -303,33 +293,6 @@ class Station(StationSettings):
                 f"model.speed_min ({self.speed_min:g}) must be below the speed_mean ({self.speed_mean:g})."
             )
 
-    def _draw_shared(self, state: State, known: Mapping[str, Any]) -> None:
-        if self.rate_spread:
-            draws = generator(state.key, "rate").standard_normal(state.members).clip(-2.5, 2.5)
-            state["arrival_rate"][:] = known.get("rate", self._usual_rate * np.exp(self.rate_spread * draws))
-        state.memory["rate"] = known.get("rate", self._usual_rate)
-        if self.share_spread:
-            draws = generator(state.key, "shares").standard_normal((state.members, len(self.floor.exits))).T
-            shares = self._usual_shares[:, None] * np.exp(self.share_spread * draws)
-            self._set_shares(state, known["shares"][:, None] if "shares" in known else shares)
-
-    def _rates(self, state: State) -> np.ndarray:
-        return (
-            state["arrival_rate"] if self.rate_spread else np.full(state.members, float(state.memory["rate"]))
-        )
-
-    def _shares(self, state: State) -> np.ndarray:
-        """[exit, member]"""
-        if self.share_spread:
-            return state.shared[-len(self.floor.exits) :]
-        return np.broadcast_to(self._usual_shares[:, None], (len(self.floor.exits), state.members))
-
-    def _set_shares(self, state: State, sizes: np.ndarray) -> None:
-        self._shares(state)[:] = sizes / sizes.sum(axis=0)
-
-    def _share_edges(self, state: State) -> np.ndarray:
-        return np.ascontiguousarray(self._shares(state).cumsum(axis=0).T)
-
     def _wander(self, state: State) -> float:
         """Real people wander as much as they have been seen to."""
         if self.wander and "habits" in state.memory:
@@ -362,34 +325,3 @@ class Station(StationSettings):
         )
         speeds = map(float, (self.speed_mean, self.speed_spread, self.speed_min, self.wander))
         return arrive.Population(pattern, self.agents, float(self.tick), train_ticks, *speeds)
-
-    @cached_property
-    def _hall_file(self) -> tuple[Hall, tuple[str, ...]]:
-        return read_hall(Path(self.hall))
-
-    @cached_property
-    def _usual_shares(self) -> np.ndarray:
-        """Where the gates are all the edge or come from a file, a wider one takes more people."""
-        widths = np.diff(self.floor.exits)[:, 0] + 1e-6
-        sizes = widths if self.hall or self.layout == "open" else np.ones_like(widths)
-        return sizes / sizes.sum()
-
-    @property
-    def _share_names(self) -> list[str]:
-        return (
-            [f"exit_share_{gate + 1}" for gate in range(len(self.floor.exits))] if self.share_spread else []
-        )
-
-    @cached_property
-    def _crossing_seconds(self) -> float:
-        starts, ends = (self.floor.segments(gates[:: len(gates) // 50 + 1]) for gates in self.floor[2:])
-        distances = np.linalg.norm(starts[:, None, :2] - ends[None, :, 2:], axis=2)
-        return max(float(distances.mean()), 1.0) / self.speed_mean
-
-    @property
-    def _usual_rate(self) -> float:
-        return self.rate or self.agents / self._crossing_seconds
-
-    @property
-    def _highest_rate(self) -> float:
-        return self._usual_rate * math.exp(2.5 * self.rate_spread)

@@ -1,8 +1,19 @@
 """The station's settings. The defaults are the opening scene."""
 
+from functools import cached_property
+from pathlib import Path
+
 from dust_engine.model import Model
 from dust_engine.models.station.arrivals import PATTERNS
-from dust_engine.models.station.hall import LONGEST_SIDE, MOST_GATES
+from dust_engine.models.station.hall import (
+    LONGEST_SIDE,
+    MOST_GATES,
+    Hall,
+    classic_hall,
+    concourse,
+    open_hall,
+    read_hall,
+)
 from dust_engine.recording import DataSettings
 from dust_engine.settings import choice, file, flag, integer, number, text
 
@@ -67,3 +78,16 @@ class StationSettings(Model):
     share_spread = number(
         0, 0, 3, "Uncertainty of each exit's share, as a standard deviation of its log.", fixed=True
     )
+
+    @cached_property
+    def floor(self) -> Hall:
+        if self.hall:
+            return self._hall_file[0]
+        if self.layout == "open":
+            return open_hall(float(self.width), float(self.height))
+        build = classic_hall if self.layout == "classic" else concourse
+        return build(float(self.width), float(self.height), self.entrances, self.exits)
+
+    @cached_property
+    def _hall_file(self) -> tuple[Hall, tuple[str, ...]]:
+        return read_hall(Path(self.hall))
