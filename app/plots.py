@@ -17,6 +17,13 @@ from dust_app.markup import asset, render
 Updates = dict[Any, Any]
 Key = tuple[str, str, str]  # a legend's entry: shape (dot, ring, cross, cloud, line, dash), colour, label
 
+# Panes may share their ranges, so one button resets them all.
+_ZOOM_OUT = """
+const tagged = (tag) => [...button.document.all_models].filter((model) => model.tags.includes(tag))
+tagged("zooms").forEach((figure) => figure.reset.emit())
+tagged("zoomed").forEach((other) => (other.visible = false))
+"""
+
 
 def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: Any) -> Any:
     """A figure that fills its place. Its ranges are fixed unless `options` gives others."""
@@ -35,7 +42,7 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
             axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None, major_tick_out=0,
         )  # fmt: skip
         for part in "axis_label", "major_label":
-            style = {"font": palette.FONT, "font_size": "13px", "color": palette.MUTED}
+            style = {"font": palette.FONT, "font_size": "0.82rem", "color": palette.MUTED}
             axis.update(**{f"{part}_text_{name}": value for name, value in style.items()})
     made.yaxis.ticker.desired_num_ticks = 4
     made.xgrid.visible, made.ygrid.grid_line_color = False, palette.GRID
@@ -45,10 +52,10 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
 def _zoom_out_button(figure: Any) -> Button:
     """It shows only while zoomed. Bokeh's toolbar would cover a strip of the plot, and take its clicks."""
     corner = {"position": "absolute", "top": "10px", "right": "10px", "z-index": "1"}
-    button = Button(label="Show all", visible=False, styles=dict(corner), name=f"{figure.name} reset")
-    both = {"button": button, "figure": figure}
-    figure.js_on_event(RangesUpdate, CustomJS(args=both, code="button.visible = true"))
-    button.js_on_click(CustomJS(args=both, code="figure.reset.emit(); button.visible = false"))
+    button = Button(label="Show all", visible=False, styles=dict(corner), tags=["zoomed"])
+    figure.tags = ["zooms"]
+    figure.js_on_event(RangesUpdate, CustomJS(args={"button": button}, code="button.visible = true"))
+    button.js_on_click(CustomJS(args={"button": button}, code=_ZOOM_OUT))
     return button
 
 

@@ -54,8 +54,9 @@ class TraceChart:
         shown, start = [], run.experiment.time
         for trace, lane in zip(self._traces, run.lanes, strict=False):
             times, rows = (lane.shared_traces if field.shared else lane.agent_traces).series(field.name, 4)
-            # The latest values hold until now.
-            times, rows = np.append(times, [run.experiment.time][: len(times)]), np.vstack([rows, rows[-1:]])
+            # The latest values hold until now, and a lone point is given some width.
+            until = max(run.experiment.time, times[0] + 1) if len(times) else 0
+            times, rows = np.append(times, [until][: len(times)]), np.vstack([rows, rows[-1:]])
             updates[trace] = dict(zip(("low", "mean", "high", "truth"), rows.T, strict=True))
             updates[trace]["x"] = self._time.at(times)
             shown.append(rows)

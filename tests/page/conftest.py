@@ -114,9 +114,9 @@ def browser():
         launched.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def serve(tmp_path_factory):
-    """`serve(*arguments)` gives the address of `dustlab serve`, started once for the module."""
+    """`serve(*arguments)` gives the address of `dustlab serve`, started once for all tests."""
     servers = {}
 
     def start(*arguments):

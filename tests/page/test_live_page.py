@@ -169,6 +169,7 @@ def test_stages_a_clicked_person_the_fan_and_zoom(page):
     assert page.read("map", width) == page.read("map beside", width) == zoomed < whole
     page.page.get_by_role("button", name="Show all").last.click()
     page.page.wait_for_function("Bokeh.documents[0].get_model_by_name('cloud').data.dw[0] == 90")
+    expect(page.page.get_by_role("button", name="Show all")).to_have_count(0)
 
 
 def test_two_filters_share_one_truth_and_its_readings(page):

@@ -16,19 +16,22 @@ from dust_app.view import Pane, View
 from dust_app.views.station.cameras import Cameras, zone_sections
 from dust_app.views.station.person import Person
 from dust_engine.experiment import Experiment
+from dust_engine.moment import Moment
 from dust_engine.scenario import Scenario
 from dust_engine.scores import AgentJudge
 
 MOST_MARKS = 3_000  # of each kind; past this, an even sample of those in view
 MOST_LINES = 400  # from people to their estimates
 FAN_SECONDS = 12
-FAN_PATHS = 1_200
+FAN_PATHS = 600
+RECENT_TICKS = 10  # a replay rings only those recorded this recently, since a file never says who has left
 NOWHERE = np.empty((0, 2))
 _COUNT = ("bar", palette.DATA_TINT, "count")
 
 
 class StationView(View):
     beside_free_run = True
+    remembered = 100
     sliders: ClassVar[Mapping[str, tuple[float, float, float]]] = {"sensor.noise": (0, 5, 0.05)}
 
     def __init__(self, experiment: Experiment, pane: Pane) -> None:
@@ -57,11 +60,18 @@ class StationView(View):
             figure.on_event(Tap, self._on_tap)
         figure.on_event(RangesUpdate, lambda _: pane.redraw())
         self.layout = card(text(heading(pane.title, self._keys(experiment), colour)), figure)
-        figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="12px")
+        figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="0.75rem")
 
     @classmethod
     def endless(cls, scenario: Scenario) -> bool:
         return scenario.values["model.arrivals"] == "trains"
+
+    @classmethod
+    def remember(cls, experiment: Experiment, moment: Moment) -> tuple[float, np.ndarray] | None:
+        """In a replay, who was recorded when."""
+        if moment.newcomers is None:
+            return None
+        return moment.time, np.concatenate([moment.actual.slots, moment.newcomers.slots])
 
     @classmethod
     def contests(cls, experiment: Experiment) -> list[Contest]:
@@ -102,7 +112,11 @@ class StationView(View):
         # Choosing by slot keeps the same people's lines from frame to frame.
         lined = slots % (len(slots) // MOST_LINES + 1) == 0
         if model.identities and (scene.truth is None or not self._by_name):
-            estimates = scene.estimate((present @ weights >= 0.5).nonzero()[0]).mean
+            likely = (present @ weights >= 0.5).nonzero()[0]
+            if scene.memory:
+                recent = [seen for time, seen in scene.memory if time >= scene.memory[-1][0] - RECENT_TICKS]
+                likely = np.intersect1d(likely, np.concatenate(recent))
+            estimates = scene.estimate(likely).mean
         elif self.pane.free:
             estimates = estimates[lined]
         readings = np.concatenate([NOWHERE, *(one.values for one in scene.readings if not one.footprints())])
