@@ -184,9 +184,9 @@ class Station(Flows):
         if slots is None:
             slots = (state.agents[SINCE] < LEFT).any(axis=1).nonzero()[0]
         fastest = max(FASTEST, self.speed_mean + 6.0 * self.speed_spread)
-        repair_people(
-            state.agents, slots, self.floor, self.speed_min + 1e-6, fastest, "habits" in state.memory
-        )
+        real = "habits" in state.memory
+        repair_people(state.agents, slots, self.floor, self.speed_min + 1e-6, fastest, real)
+        self._repair_flows(state)
 
     def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
         if isinstance(observation, Sighting):
