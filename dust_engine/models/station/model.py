@@ -31,7 +31,7 @@ from dust_engine.models.station.hall import LONGEST_SIDE
 from dust_engine.models.station.kernel import walk
 from dust_engine.models.station.repair import FASTEST, repair_people
 from dust_engine.models.station.rule import Rules
-from dust_engine.models.station.settings import TrackFileSettings
+from dust_engine.models.station.track_files import TrackFileSettings, read_track_files
 from dust_engine.randomness import new_key, stream_key
 from dust_engine.recording import DataSettings, Recording
 from dust_engine.sensor import Observation, Sighting
@@ -209,11 +209,7 @@ class Station(Flows):
     # Replays
 
     def read(self, files: Sequence[Path], data: DataSettings) -> Recording:
-        from dust_engine.data.tracks import read_tracks  # pandas is slow to import, and a twin does without
-
-        assert isinstance(data, TrackFileSettings)
-        columns = {name: heading for name in ("time", "id", "x", "y") if (heading := getattr(data, name))}
-        return read_tracks(files, columns, None if data.unit == "auto" else data.unit)
+        return read_track_files(files, data)
 
     def fitted_to(self, recording: Recording) -> Self:
         self._check_speeds()

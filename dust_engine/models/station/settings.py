@@ -14,18 +14,7 @@ from dust_engine.models.station.hall import (
     open_hall,
     read_hall,
 )
-from dust_engine.recording import DataSettings
-from dust_engine.settings import choice, file, flag, integer, number, text
-
-
-class TrackFileSettings(DataSettings):
-    time = text("", "Heading of the column of times, in seconds, if it is not a usual one.")
-    id = text("", "Heading of the column that says who is who.")
-    x = text("", "Heading of the column of x.")
-    y = text("", "Heading of the column of y.")
-    unit = choice(
-        "auto", ("auto", "m", "cm", "mm"), "Unit of x and y. auto is what the header says, or metres."
-    )
+from dust_engine.settings import choice, file, flag, integer, number
 
 
 class StationSettings(Model):
