@@ -46,7 +46,7 @@ def test_every_filter_follows_the_butterfly_untuned(experiment, name):
 
 
 def test_adaptive_inflation_copes_with_a_wrong_model(experiment):
-    wrong = {"truth_forcing": 9, "members": 40, "run_ticks": 1000}
+    wrong = {"truth_forcing": 9, "members": 40, "run_ticks": 1000, "rescue": False}
     adaptive, none = (experiment("lorenz96", inflation=factor, **wrong).run() for factor in (0, 1))
     assert adaptive["error"]["analysis"] < 0.5 < 2 < none["error"]["analysis"]
 

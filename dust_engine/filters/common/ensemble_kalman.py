@@ -6,7 +6,13 @@ import numpy as np
 
 from dust_engine.errors import InputError
 from dust_engine.filter import Diagnostics, Filter
-from dust_engine.filters.common.inflation import inflate, inflate_adaptively, rotate
+from dust_engine.filters.common.inflation import (
+    inflate,
+    inflate_adaptively,
+    rescue_setting,
+    rotate,
+    widen_if_lost,
+)
 from dust_engine.filters.common.parameters import keep_parameters_open, update_shared
 from dust_engine.filters.common.recovery import recover_lost
 from dust_engine.filters.common.regression import SQUARE_ROOT, regress_each
@@ -24,6 +30,7 @@ class EnsembleKalman(Filter):
     inflation = number(
         0, 0, 2, "Factor on the anomalies after each update; 1 is none. 0 adapts it to the misses instead."
     )
+    rescue = rescue_setting()
     refresh = number(0, 0, 1, "Share of members given a fresh guess at an agent's unknowns at each reading.")
 
     def check(self, model: Model, sensors: Sequence[Sensor]) -> None:
@@ -50,7 +57,9 @@ class EnsembleKalman(Filter):
             if not model.reach:
                 recover_lost(model, state, observation, self.refresh, rng)
             if not self.inflation:
-                inflate_adaptively(model, state, observation)
+                inflate_adaptively(model, state, observation, self.rescue)
+            elif self.rescue:
+                widen_if_lost(model, state, [observation], every=1)
             self.analyse(model, state, observation, rng)
             if self.inflation:
                 inflate(model, state, self.inflation, slots)

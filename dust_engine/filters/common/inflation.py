@@ -38,7 +38,7 @@ def inflate(
     _scale_anomalies(state.agents, *fields, slots, state.weights, float(factor), widest, every)
 
 
-def inflate_adaptively(model: Model, state: State, sighting: Sighting) -> None:
+def inflate_adaptively(model: Model, state: State, sighting: Sighting, rescue: bool) -> None:
     """Widen a forecast by a factor learnt from the misses so far, and by more if it has just lost track."""
     # Sampling alone narrows an ensemble by about one part in its size at each update.
     least = 1 + 1 / state.members if model.reach else 1.0
@@ -47,25 +47,27 @@ def inflate_adaptively(model: Model, state: State, sighting: Sighting) -> None:
     learnt = lasting * math.exp(LEARNING_RATE * min(max(surprise, -10), 10))
     state.memory["inflation"] = min(max(learnt, least), MOST_LASTING)
     if model.reach:
-        inflate(model, state, math.sqrt(lasting * extra), None, _climate(state, sighting))
+        inflate(model, state, math.sqrt(lasting * (extra if rescue else 1)), None, _climate(state, sighting))
     elif lasting > 1:
         inflate(model, state, math.sqrt(lasting), sighting.slots)
 
 
 def rescue_setting() -> Any:
-    return flag(True, "Scatter half the members of a coupled model when the readings fall far outside them.")
+    return flag(True, "Widen the forecast of a coupled model when the readings fall far outside it.")
 
 
-def widen_if_lost(model: Model, state: State, observations: Sequence[Observation], *others: State) -> None:
-    """Resampling cannot reach a truth outside the ensemble, so widen one that has lost track.
+def widen_if_lost(
+    model: Model, state: State, observations: Sequence[Observation], *others: State, every: int = 2
+) -> None:
+    """No update can reach a truth far outside the ensemble, so widen one that has lost track.
 
-    Every other member stays where it was, in case the readings were just unlucky.
+    A particle filter moves only every second member, in case the readings were just unlucky.
     """
     for sighting in observations if model.reach else ():
         if isinstance(sighting, Sighting):
             widest, extra = _climate(state, sighting), _surprise(model, state, sighting, 1.0)[1]
             for ensemble in (state, *others) if extra > 1 else ():
-                inflate(model, ensemble, math.sqrt(extra), None, widest, every=2)
+                inflate(model, ensemble, math.sqrt(extra), None, widest, every)
                 model.repair(ensemble)
 
 
