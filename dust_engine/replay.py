@@ -7,7 +7,7 @@ import numpy as np
 
 from dust_engine.errors import InputError
 from dust_engine.moment import Cases, Moment
-from dust_engine.randomness import generator, in_share, stream_key
+from dust_engine.randomness import generator, stream_key
 from dust_engine.recording import Recording
 from dust_engine.scenario import MOST_TICKS, Scenario, check_size
 from dust_engine.scores import Judge, ReplayJudge
@@ -50,7 +50,7 @@ class Replay:
     def retune(self, scenario: Scenario) -> None:
         """Take up settings that changed mid-run."""
         sensor, self._every = scenario.sensors["sensor"], scenario.data.every
-        self._density, self._noise = sensor.density, sensor.noise
+        self._chosen, self._noise = sensor.chosen, sensor.noise
         self._forget = max(scenario.data.forget, 3 * self._every)
 
     def judges(self) -> list[Judge]:
@@ -103,7 +103,7 @@ class Replay:
         held = slots != NOBODY
         held[held] = clock - self._last_used[slots[held]] <= self._forget
         # Someone who is not tracked is still seen once, as a twin's ensemble knows their entry.
-        used = ~held | in_share(self._tracking_key, ids, self._density)
+        used = ~held | self._chosen(ids, self._tracking_key)
         if self._every:
             start = self.recording.times[0] - SAME_TICK * self.model.tick_length
             period = (clock - start) // self._every

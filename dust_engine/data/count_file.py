@@ -10,9 +10,9 @@ import pandas as pd
 
 from dust_engine.clock import Clock
 from dust_engine.data.count_hours import HOUR, in_whole_hours, on_calendar_days
-from dust_engine.data.dates import DAY, date_order_setting, read_times
+from dust_engine.data.dates import DAY, date_order_setting, read_times, spreadsheet_days
 from dust_engine.data.header import Column, Header, find_header
-from dust_engine.data.table import NUMBER, Table, read_table
+from dust_engine.data.table import GROUPED, NUMBER, Table, read_table
 from dust_engine.data.text_file import read_utf8
 from dust_engine.data.wording import counted, listed, quoted
 from dust_engine.errors import InputError
@@ -151,7 +151,7 @@ def _long_counts(table: Table) -> tuple[pd.Categorical, np.ndarray]:
 
 
 def _wide_counts(table: Table, data: CountSettings) -> tuple[pd.Categorical, np.ndarray]:
-    others = [key for key in table.cells if key not in ("date", "hour", "weekday")]
+    others = [key for key in table.headings if key not in ("date", "hour", "weekday")]
     ignored = {name.strip().casefold() for name in data.ignore.split(",")}
     if data.count:
         cameras = ["count"]
@@ -161,7 +161,7 @@ def _wide_counts(table: Table, data: CountSettings) -> tuple[pd.Categorical, np.
         raise InputError(f"{table.name} has no column of counts. Name one with data.count.")
     if left_out := [table.headings[key] for key in others if key not in cameras]:
         table.notes.append(f"{table.name}: not taken as cameras: {listed(left_out)}.")
-    names = pd.Series([table.headings[key] for key in cameras], dtype="str").str.normalize("NFC")
+    names: pd.Series = pd.Series([table.headings[key] for key in cameras], dtype="str").str.normalize("NFC")
     return pd.Categorical(names), _counts(table, cameras)
 
 
@@ -169,7 +169,9 @@ def _could_be_camera(table: Table, key: str) -> bool:
     """One number is enough, so that a mistyped count is refused and does not hide its camera."""
     if NOT_A_CAMERA.fullmatch(key.casefold().replace("_", " ")):
         return False
-    return bool(table.cells[key].dropna().astype("str").str.strip().str.fullmatch(NUMBER).any())
+    return bool(
+        table.cells[key].dropna().astype("str").str.strip().str.fullmatch(f"{NUMBER}|{GROUPED}").any()
+    )
 
 
 def _counts(table: Table, keys: list[str]) -> np.ndarray:
@@ -189,10 +191,11 @@ def _times(table: Table, data: CountSettings) -> tuple[np.ndarray, Clock]:
     if table.headings["date"].casefold() not in ("time", "hour", "timestamp") or "hour" in table.cells:
         table.refuse("date", ~np.isnan(times), "is not a date, such as 2014-06-02.")
     steps = np.diff(np.unique(times[~np.isnan(times)]))
+    if len(steps) and steps.min() < 0.1 and (days := spreadsheet_days(table, times)):
+        return days
     in_hours = not len(steps) or steps.min() < 60
-    table.notes.append(
-        f"{table.name}: times were read as {'hours' if in_hours else 'seconds'} from Monday 00:00."
-    )
+    unit = "hours" if in_hours else "seconds"
+    table.notes.append(f"{table.name}: times were read as {unit} from a Monday's start.")
     return (times * HOUR, Clock(per_second=1 / HOUR)) if in_hours else (times, clock)
 
 
@@ -218,7 +221,7 @@ def _noted(table: Table, wrong: np.ndarray, why: str) -> np.ndarray:
     if wrong.any():
         table.notes.append(
             f"{table.name}: skipped {counted(int(wrong.sum()), 'row')} {why}, "
-            f"first on line {table.cells.index[wrong.argmax()]}."
+            f"first on line {table.cells.index[int(wrong.argmax())]}."
         )
     return ~wrong
 

@@ -18,7 +18,7 @@ from dust_engine.data.wording import counted, listed, quoted
 from dust_engine.errors import InputError
 from dust_engine.recording import Recording
 
-MOST_CAMERAS = 500
+MOST_CAMERAS = 300
 MOST_CLASHES = 0.2  # a larger share of repeated hours means that a column was misunderstood
 METRES_A_DEGREE = 111_195
 

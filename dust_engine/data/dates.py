@@ -69,6 +69,14 @@ def times_of_day(table: Table, key: str) -> np.ndarray:
     return _by_row(column, seconds)
 
 
+def spreadsheet_days(table: Table, numbers: np.ndarray) -> Times | None:
+    """These numbers as a spreadsheet's dates, if they could be."""
+    if not SPREADSHEET_1970 < np.nanmin(numbers) <= np.nanmax(numbers) < 4 * SPREADSHEET_1970:
+        return None
+    table.notes.append(f"{table.name}: dates were read as a spreadsheet's day numbers.")
+    return Times(((numbers - SPREADSHEET_1970) * DAY).round(), Clock(True, 0))
+
+
 def _from_numbers(table: Table, key: str) -> Times:
     (numbers,) = table.numbers(key)
     given = numbers[~np.isnan(numbers)]
@@ -82,9 +90,8 @@ def _from_numbers(table: Table, key: str) -> Times:
             if digits == 8 or np.isnan(seconds).sum() == len(numbers) - len(given):
                 table.refuse(key, np.isnan(seconds) & ~np.isnan(numbers), "is not a date.")
                 return Times(seconds, Clock(True, 0))
-    if "date" in table.headings[key].casefold() and low > SPREADSHEET_1970 and high < 4 * SPREADSHEET_1970:
-        table.notes.append(f"{table.name}: dates were read as a spreadsheet's day numbers.")
-        return Times(((numbers - SPREADSHEET_1970) * DAY).round(), Clock(True, 0))
+    if "date" in table.headings[key].casefold() and (days := spreadsheet_days(table, numbers)):
+        return days
     for per_second in (1, 1e3, 1e6, 1e9):
         if 1e8 <= np.median(given) / per_second < 7e9:
             seconds = numbers / per_second
@@ -115,7 +122,7 @@ def _midnights(table: Table, key: str, days: pd.Categorical, order: str, weekday
     pieces = days.categories.str.extract(_NUMERIC_DAY)
     numeric = pieces[0].notna().to_numpy()
     starts = _since_1970(pd.to_datetime(days.categories.where(~numeric), format="%Y-%m-%d", errors="coerce"))
-    for place in np.flatnonzero(np.isnan(starts) & ~numeric):
+    for place in np.flatnonzero(np.isnan(starts) & ~numeric).tolist():
         starts[place] = _spelled_day(days.categories[place])
         if np.isnan(starts[place]):
             break

@@ -34,15 +34,24 @@ def hourly(start, hours, layout="%Y-%m-%d %H:%M"):
 @pytest.mark.parametrize(
     "texts",
     [
-        ["Date,Hour,LocationName,InCount\r13/06/14,0,A ,5\r13/06/14,0,B,1200\r,,,\r13/06/14,1,A,7\r13/06/14,1,B,9"],
-        ['Footfall\n\ntimestamp;B;A;year;notes\n2014-06-13 01:00;9;7;2014;rain\n2014-06-13 00:00;1 200;5;2014;\n'],
+        ["Date,Hour,LocationName,InCount\r"
+         "13/06/14,0,A ,5\r13/06/14,0,B,1200\r,,,\r13/06/14,1,A,7\r13/06/14,1,B,9"],
+        ['Footfall\n\ntimestamp;B;A;year;notes\n'
+         '2014-06-13 01:00;9;7;2014;rain\n2014-06-13 00:00;1 200;5;2014;\n'],
+        ["timestamp,A,B\n41803,5,1200\n41803.04167,7,9\n"],
         ['id,date,time,A,B,Total\n1,13 June 2014,00:00,5,"1,200",1205\n2,13 June 2014,01:00,7,9,16\n'],
-        ["time,A,B\n2014-06-13 00:00,5,1200\n", "site,count,datetime\na,7,2014-06-13 01:00\nB,9,2014-06-13 01:00\n"],
-        ["time,A,B\n2014-06-13 00:00,2,600\n2014-06-13 00:30,3,600\n2014-06-13 01:00,7,4\n2014-06-13 01:30,0,5\n"],
+        ["time,A,B\n2014-06-13 00:00,5,1200\n",
+         "site,count,datetime\na,7,2014-06-13 01:00\nB,9,2014-06-13 01:00\n"],
+        ["time,A,B\n2014-06-13 00:00,2,600\n2014-06-13 00:30,3,600\n"
+         "2014-06-13 01:00,7,4\n2014-06-13 01:30,0,5\n"],
     ],
 )  # fmt: skip
 def test_every_layout_gives_the_same_rows(tmp_path, texts):
     assert rows(read(tmp_path, *texts)) == CLEAN
+
+
+def test_a_camera_whose_counts_are_all_grouped_is_kept(tmp_path):
+    assert rows(read(tmp_path, "time;A;B\n2014-06-13 00:00;5;1 200\n")) == CLEAN[:2]
 
 
 def test_every_row_that_is_set_aside_is_counted(tmp_path):
@@ -52,7 +61,8 @@ def test_every_row_that_is_set_aside_is_counted(tmp_path):
     report = " ".join(counts.report)
     for words in (
         "119 hourly counts", "1 exact repeat", "1 second count", "2 blank cells", "1 negative count",
-        "1 row with no time", "98 hours, in 2 gaps", "1 hour fell when clocks go forward", "lack 1 hourly count",
+        "1 row with no time", "98 hours, in 2 gaps", "1 hour fell when clocks go forward",
+        "lack 1 hourly count",
     ):  # fmt: skip
         assert words in report
     assert counts.values[1, 0] == 2
@@ -104,7 +114,8 @@ def test_coordinates_come_from_any_file(tmp_path):
         ("date,A\n2014-06-13 00:00,1\n", {"start": "2015-01-01"}, "No count lies between"),
         ("date,A\n2014-06-13 00:00,1\n", {"end": "June"}, "data.end must be a date"),
         ("date,A\n2014-06-13 00:00Z,1\n", {"zone": "Leeds"}, "data.zone"),
-        ("date,street,n\n" + "".join(f"2014-06-13 0{n // 2}:00,{'AB'[n % 2]},{n}\n" for n in range(6)), {}, "data.camera"),
+        ("date,street,n\n" + "".join(f"2014-06-13 0{n // 2}:00,{'AB'[n % 2]},{n}\n" for n in range(6)),
+         {}, "data.camera"),
     ],
 )  # fmt: skip
 def test_refusals_name_the_cause(tmp_path, text, keys, message):

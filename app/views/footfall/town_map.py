@@ -15,23 +15,25 @@ from dust_app.views.footfall.hours import Hour
 from dust_engine.models.footfall.town import Town
 
 MOST_LABELS = 12
+LETTER, LINE = 0.024, 0.06  # the rough size of a label, as shares of the map
 MOST_WALKERS = 260
 STREETS_EACH = 3
 GOLDEN = 0.6180339887
 
 
 class TownMap:
-    def __init__(self, town: Town, pane: Pane) -> None:
+    def __init__(self, town: Town, pane: Pane, small: bool) -> None:
         self._pane, self._names, self._points = pane, np.array(town.names, object), _laid_out(town.places)
         self._ids = np.empty(0, int)
-        self._widest = float(np.clip(650 / len(town.names), 12, 54))  # pixels
+        self._widest = float(np.clip(650 / len(town.names), 12, 54)) * (0.5 if small else 1)  # pixels
+        self._most_labels = 1 if small or len(town.names) > MOST_LABELS else MOST_LABELS
         ranges = {name: DataRange1d(range_padding=0.05) for name in ("x_range", "y_range")}
         borders = {"min_border_left": 0, "min_border_right": 0}
         self.figure = figure = plot(zoom=True, match_aspect=True, name=pane.named("town"), **ranges | borders)
         figure.axis.visible = figure.grid.visible = False
         low, high = self._points.min(axis=0), self._points.max(axis=0)
         self._extent = max(float((high - low).max()), 100.0)
-        corners = np.array([low, high]) + self._extent * np.array([[-0.12, -0.09], [0.12, 0.04]])
+        corners = np.array([low, high]) + self._extent * np.array([[-0.12, -0.14], [0.12, 0.09]])
         for axis_range in ranges.values():
             axis_range.renderers = [figure.scatter(*corners.T, alpha=0)]
 
@@ -52,8 +54,8 @@ class TownMap:
         figure.scatter(source=self._places, size="true_size", fill_color=None, line_color=palette.TRUTH)
         figure.scatter(source=self._cameras, marker="x", size=8, color=palette.DATA, line_width=2.5)
         figure.text(
-            source=self._labels, text_color="colour", text_font={"value": palette.FONT}, text_font_size="12px",
-            text_align="center", text_baseline="top", y_offset="below",
+            source=self._labels, text_color="colour", text_font={"value": palette.FONT},
+            text_font_size="12px", text_align="center", text_baseline="top", y_offset="below",
         )  # fmt: skip
         figure.add_tools(HoverTool(renderers=[discs], tooltips="@name: @people{0,0} people", visible=False))
         figure.on_event(Tap, self._on_tap)
@@ -69,7 +71,7 @@ class TownMap:
             max(scene.model.town.arrivals.max(initial=0), people.max(initial=0), *(h.fullest for h in hours))
         )
         size, true_size = (self._widest * np.sqrt(number / full) for number in (people, true))
-        named = np.arange(len(self._names)) if len(self._names) <= MOST_LABELS else np.array([chosen])
+        named = self._labelled(chosen)
         below = np.full(len(self._names), 6.0)
         below[ids] = np.maximum(size / 2 + 1, 6).round()
         return {
@@ -85,6 +87,16 @@ class TownMap:
                 "colour": [palette.INK if place == chosen else palette.MUTED for place in named],
             },
         }
+
+    def _labelled(self, chosen: int) -> np.ndarray:
+        """The chosen place, and others whose names have room."""
+        named = [chosen]
+        for place in range(len(self._names) if self._most_labels > 1 else 0):
+            across, up = np.abs(self._points[named] - self._points[place]).T / self._extent
+            lengths = np.array([len(_short(self._names[one])) for one in (place, *named)])
+            if ((across > LETTER * (lengths[0] + lengths[1:]) / 2) | (up > LINE)).all():
+                named.append(place)
+        return np.array(named)
 
     def _walking(self, scene: Scene, full: float) -> np.ndarray:
         """[walker, axis] dots along each street, in proportion to the moves between its ends."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from bokeh.models import NumeralTickFormatter, Range1d
+from bokeh.models import NumeralTickFormatter
 
 from dust_app import palette
 from dust_app.contests import Contest, usual_contests
@@ -40,9 +40,10 @@ class FootfallView(View):
         self._real, self._names = bool(experiment.scenario.files), model.town.names
         self._unplaced = int(np.isnan(model.town.places[:, 0]).sum())
         self._compared = pane.beside is not None or pane.colour != palette.FILTER
-        self._map = TownMap(model.town, pane)
+        self._map = TownMap(model.town, pane, small=self._compared)
         self._counts, self._town = _Chart(pane, "counts", self._real), _Chart(pane, "in town", self._real)
-        self._map_title, self._rates = text(), text(name=pane.named("rates"))
+        self._map_title, self._rates = (text(name=pane.named(name)) for name in ("map title", "rates"))
+        self._rates.visible = not self._compared  # there is no room, and the page traces the leaving rate
         top = row(
             card(self._map_title, self._map.figure, share=1.25),
             card(self._town.title, self._town.figure, self._rates),
@@ -118,7 +119,7 @@ class FootfallView(View):
         return {self._rates: table(["", "Now, 90%", *([] if self._real else ["Truth"])], rows)}
 
     def _chosen(self, scene: Scene, hours: Sequence[Hour]) -> int:
-        """The id of the place that was clicked; or else of a twin's latest surprise, or of the busiest camera."""
+        """The id of the place clicked; or else of a twin's latest surprise, or of the busiest camera."""
         if scene.selected is not None and scene.ensemble.ids[scene.selected] >= 0:
             return int(scene.ensemble.ids[scene.selected])
         if not self._real:
@@ -153,7 +154,7 @@ class _Chart:
 
     def __init__(self, pane: Pane, name: str, real: bool) -> None:
         self.title = text(name=pane.named(f"{name} title"))
-        self.figure = figure = plot(x_range=Range1d(-PAST, AHEAD), min_border_left=40)
+        self.figure = figure = plot(min_border_left=40)
         figure.xaxis.ticker = list(range(-PAST, FAR_AHEAD + 1, 24 if name == "in town" else 12))
         figure.xaxis.major_label_overrides = {
             hour: f"{hour:+} h" if hour else "now" for hour in range(-PAST, FAR_AHEAD + 1, 12)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from dust_engine.compiled import kernel
+from dust_engine.compiled import inline, kernel
 from dust_engine.models.footfall.kernel import DAY_STARTS, QUIET
 from dust_engine.models.footfall.town import RHYTHMS, weekly_rhythm
 
@@ -20,6 +20,7 @@ FIRST_DOUBT = 30 + _ALIKE + 0.24 * np.eye(7)
 DRIFT = 0.016 + 0.0015 * _ALIKE + 0.0003 * np.eye(7)
 # Stands in for an hour of the day until a camera has counted it once.
 ANY_TOWN = 0.05 + np.mean([weekly_rhythm(draw) for draw in RHYTHMS], axis=0)
+FARTHEST = 5  # hours, over which a day is interpolated instead
 ODD = 2.5  # standard deviations, past which a count moves the profile no further
 LARGEST_MISS = 3.0  # likewise for the noise
 FIRST_VARIANCE = 10.0  # of a count, over its usual size
@@ -91,6 +92,17 @@ class Profile:
         self.mixing = np.linalg.cholesky(correlation)
 
 
+@inline
+def _between_neighbours(day: np.ndarray, hour: int) -> float:
+    """An hour that was never read, from the hours either side. NaN if they are far."""
+    before = after = 1
+    while before < FARTHEST and math.isnan(day[(hour - before) % 24]):
+        before += 1
+    while after < FARTHEST and math.isnan(day[(hour + after) % 24]):
+        after += 1
+    return (after * day[(hour - before) % 24] + before * day[(hour + after) % 24]) / (before + after)
+
+
 @kernel
 def _expect(
     roots: np.ndarray,
@@ -105,7 +117,10 @@ def _expect(
     for slot in range(len(cameras)):
         camera, root = cameras[slot], roots[slot, hour, day]
         if math.isnan(root):
-            expected[0, slot] = any_town * camera[COUNTED] / camera[EXPECTED]
+            root = _between_neighbours(roots[slot, :, day], hour)
+            expected[0, slot] = (
+                any_town * camera[COUNTED] / camera[EXPECTED] if math.isnan(root) else root**2 + 0.5
+            )
         else:
             expected[0, slot] = max(root, 0.0) ** 2 + 0.5
             expected[1, slot] = max(roots[slot, hour, 6], 0.0) ** 2 + 0.5 - expected[0, slot]
