@@ -62,8 +62,8 @@ class LatestReadings:
         return self.ids[slots] == ids[slots]
 
     def distances(self, slots: np.ndarray, values: np.ndarray) -> np.ndarray:
-        misses = self.values[slots] - values
-        return np.sqrt(np.einsum("rc,rc->r", misses, misses))
+        misses = self.values.take(slots, 0) - values
+        return np.sqrt(np.vecdot(misses, misses))
 
     def _fit(self, ids: np.ndarray) -> None:
         if extra := len(ids) - len(self.ids):
@@ -85,7 +85,7 @@ class AgentJudge(Judge):
     def mark(self, moment: Moment, name: str, distances: np.ndarray) -> None:
         if count := len(distances):
             by_rms = self.by_rms
-            value = math.sqrt(distances @ distances / count) if by_rms else float(distances.sum()) / count
+            value = math.sqrt(distances.dot(distances) / count) if by_rms else float(distances.sum()) / count
             moment.marks[name] = (value, 1 if by_rms else count)
 
     def record_sightings(self, moment: Moment) -> None:

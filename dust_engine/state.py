@@ -87,7 +87,7 @@ class State:
 
     def continuous_numbers(self) -> np.ndarray:
         """[number, member] a copy of all that a filter may nudge: per-agent fields, then shared ones."""
-        per_agent = self.agents[self.schema.continuous].reshape(-1, self.members)
+        per_agent = self.agents.take(self.schema.continuous, 0).reshape(-1, self.members)
         if not len(self.schema.continuous_shared):
             return per_agent
         return np.concatenate([per_agent, self.shared[self.schema.continuous_shared]])

@@ -52,7 +52,7 @@ class Twin:
         if self.truth.time < time:
             self._world.step(self.truth, time)
         slots = self._world.present_slots(self.truth) if self._identities else np.empty(0, np.int64)
-        values = self.truth.agents[self.model.quantity_fields, slots[:, None], 0].astype(float)
+        values = self.truth.agents[:, :, 0].T.take(slots, 0).take(self.model.quantity_fields, 1).astype(float)
         return Moment(time, self.clock(time), ensemble, free_run, [], Cases(slots, values), self.truth)
 
     def clock(self, time: float) -> float:

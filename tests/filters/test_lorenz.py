@@ -51,6 +51,10 @@ def test_adaptive_inflation_copes_with_a_wrong_model(experiment):
     assert adaptive["error"]["analysis"] < 0.5 < 2 < none["error"]["analysis"]
 
 
+def test_unread_variables_are_corrected_through_read_ones(experiment):
+    assert experiment("lorenz96", members=40, sensor_density=0.3).run()["error"]["analysis"] < 1
+
+
 def test_adaptive_inflation_does_not_blow_up_unread_variables(experiment):
     error = experiment("lorenz96", members=40, sensor_density=0.1).run()["error"]
     assert error["analysis"] < 1.2 * error["free_run"]

@@ -46,10 +46,14 @@ def inflate_adaptively(model: Model, state: State, sighting: Sighting, rescue: b
     surprise, extra = _surprise(model, state, sighting, TOLERANCE * lasting)
     learnt = lasting * math.exp(LEARNING_RATE * min(max(surprise, -10), 10))
     state.memory["inflation"] = min(max(learnt, least), MOST_LASTING)
+    widest = _climate(state, sighting) if model.reach else math.inf
     if model.reach:
-        inflate(model, state, math.sqrt(lasting * (extra if rescue else 1)), None, _climate(state, sighting))
-    elif lasting > 1:
-        inflate(model, state, math.sqrt(lasting), sighting.slots)
+        inflate(model, state, math.sqrt(least * (extra if rescue else 1)), None, widest)
+    # On a grid, errors spread from place to place. Elsewhere the misses say nothing of unread agents,
+    # and no update would narrow them again.
+    if lasting > least:
+        slots = None if 0 < model.reach < math.inf else sighting.slots
+        inflate(model, state, math.sqrt(lasting / least), slots, widest)
 
 
 def rescue_setting() -> Any:
@@ -82,11 +86,18 @@ def rotate(numbers: np.ndarray, rng: np.random.Generator, reflections: int = 32)
 
 def _climate(state: State, sighting: Sighting) -> float:
     """The variance of all that has been read. An ensemble as wide as that has nothing left to forget."""
-    values, (count, total, squares) = sighting.values[:, 0], state.memory.get("climate", (0, 0.0, 0.0))
-    count, total = count + len(values), total + float(values.sum())
-    squares += float(values @ values - sighting.noise @ sighting.noise)
-    state.memory["climate"] = count, total, squares
-    return squares / count - (total / count) ** 2
+    if "climate" not in state.memory:
+        state.memory["climate"] = np.zeros(3)
+    return _add_readings(state.memory["climate"], sighting.values, sighting.noise)
+
+
+@summing_kernel
+def _add_readings(sums: np.ndarray, values: np.ndarray, noise: np.ndarray) -> float:
+    for reading in range(len(values)):
+        sums[0] += 1
+        sums[1] += values[reading, 0]
+        sums[2] += values[reading, 0] ** 2 - noise[reading] ** 2
+    return sums[2] / sums[0] - (sums[1] / sums[0]) ** 2
 
 
 def _surprise(model: Model, state: State, sighting: Sighting, factor: float) -> tuple[float, float]:
@@ -159,17 +170,24 @@ def _scale_anomalies(
 def _reflect(numbers: np.ndarray, mirrors: np.ndarray) -> None:
     """A mirror whose normal sums to zero leaves the mean where it is."""
     members = numbers.shape[1]
-    for normal in mirrors:
+    for mirror in range(len(mirrors)):
         mean = length = 0.0
         for member in range(members):
-            mean += normal[member] / members
+            mean += mirrors[mirror, member] / members
         for member in range(members):
-            normal[member] -= mean
-            length += normal[member] ** 2
-        for row in range(len(numbers)):
+            length += (mirrors[mirror, member] - mean) ** 2
+        for member in range(members):
+            mirrors[mirror, member] = (mirrors[mirror, member] - mean) * math.sqrt(2 / length)
+    # Each number goes through all the mirrors while it is in the cache.
+    own = np.empty(members)
+    for row in range(len(numbers)):
+        for member in range(members):
+            own[member] = numbers[row, member]
+        for mirror in range(len(mirrors)):
             along = 0.0
             for member in range(members):
-                along += numbers[row, member] * normal[member]
-            along *= 2 / length
+                along += own[member] * mirrors[mirror, member]
             for member in range(members):
-                numbers[row, member] -= along * normal[member]
+                own[member] -= along * mirrors[mirror, member]
+        for member in range(members):
+            numbers[row, member] = own[member]
