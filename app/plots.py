@@ -21,7 +21,8 @@ Key = tuple[str, str, str]  # a legend's entry: shape (dot, ring, cross, cloud, 
 _ZOOM_OUT = """
 const tagged = (tag) => [...button.document.all_models].filter((model) => model.tags.includes(tag))
 tagged("zooms").forEach((figure) => figure.reset.emit())
-tagged("zoomed").forEach((other) => (other.visible = false))
+// A reset is itself a change of range, whose callbacks show the buttons.
+setTimeout(() => tagged("zoomed").forEach((other) => (other.visible = false)), 50)
 """
 
 
@@ -30,7 +31,8 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
     defaults: dict[str, Any] = {"x_range": Range1d(), "y_range": Range1d(), "sizing_mode": "stretch_both"}
     borders = {"min_border_left": 44, "min_border_right": 12, "min_border_top": 9, "min_border_bottom": 4}
     colours = {"background_fill_color": None, "border_fill_color": None, "outline_line_color": None}
-    made: Any = figure(tools=[], toolbar_location=None, **defaults | borders | colours | options)
+    defaults |= borders | colours | {"tools": [], "toolbar_location": None}
+    made: Any = figure(**defaults | options)
     if zoom:
         wheel = WheelZoomTool(zoom_on_axis=False)
         made.add_tools(PanTool(), wheel)
@@ -42,7 +44,7 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
             axis_line_color=None, major_tick_line_color=None, minor_tick_line_color=None, major_tick_out=0,
         )  # fmt: skip
         for part in "axis_label", "major_label":
-            style = {"font": palette.FONT, "font_size": "0.82rem", "color": palette.MUTED}
+            style = {"font": palette.FONT, "font_size": "13px", "color": palette.MUTED}
             axis.update(**{f"{part}_text_{name}": value for name, value in style.items()})
     made.yaxis.ticker.desired_num_ticks = 4
     made.xgrid.visible, made.ygrid.grid_line_color = False, palette.GRID

@@ -47,7 +47,9 @@ def main() -> None:
         try:
             address = re.search(r"http://\S+", server.stdout.readline())[0]
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-            print("| Scene | Panes | Frames a second | Server CPU a frame, stepping included (ms) | kB a frame |")
+            print(
+                "| Scene | Panes | Frames a second | Server CPU a frame, stepping included (ms) | kB a frame |"
+            )
             print("|---|---|---|---|---|")
             for scene in SCENES:
                 print(measure(browser, address, psutil.Process(server.pid), scene), flush=True)

@@ -27,7 +27,7 @@ class ErrorChart:
         figure.line("x", "y", source=self._teeth, color=palette.FILTER, alpha=0.4, width=1)
         figure.line("x", "y", source=self._changes, color=palette.MUTED, line_dash=[2, 3])
         self._labels = source("change labels", "x", "y", "text")
-        style = {"text_font": {"value": palette.FONT}, "text_font_size": "0.78rem", "text_baseline": "top"}
+        style = {"text_font": {"value": palette.FONT}, "text_font_size": "12px", "text_baseline": "top"}
         figure.text("x", "y", "text", source=self._labels, x_offset=4, color=palette.MUTED, **style)
         self._lines = []
         keys: list[Key] = []

@@ -44,7 +44,7 @@ class StationView(View):
         self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
         fan, misses, readings, estimate, truth = self._layers.values()
         crowd = 250 if experiment.scenario.files else model.agents
-        size = float(np.clip(70 / np.sqrt(crowd + 1), 2.6, 8))
+        size = float(np.clip(62 / np.sqrt(crowd + 1), 2.6, 8))
         figure.line("x", "y", source=misses, color=colour, alpha=0.55, width=1)
         figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=size / 4)
         figure.scatter(
@@ -60,7 +60,7 @@ class StationView(View):
             figure.on_event(Tap, self._on_tap)
         figure.on_event(RangesUpdate, lambda _: pane.redraw())
         self.layout = card(text(heading(pane.title, self._keys(experiment), colour)), figure)
-        figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="0.75rem")
+        figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="12px")
 
     @classmethod
     def endless(cls, scenario: Scenario) -> bool:
