@@ -211,7 +211,7 @@ def _within_dates(table: Table, local: np.ndarray, clock: Clock, data: CountSett
                 raise InputError(f"data.{key} must be a date such as 2024-01-31, not {typed!r}.") from None
     if outside.any():
         table.notes.append(
-            f"{table.name}: left out {counted(int(outside.sum()), 'row')} before data.start or after data.end."
+            f"{table.name}: left out {counted(int(outside.sum()), 'row')} outside data.start to data.end."
         )
     return ~outside
 

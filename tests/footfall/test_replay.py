@@ -66,6 +66,11 @@ def test_switched_off_cameras_are_inferred_and_never_read(tmp_path, made_up_coun
     pd.testing.assert_frame_equal(replay(tmp_path, changed, None, timeline)[1], estimates, check_exact=True)
 
 
+def test_listed_cameras_are_the_ones_used(tmp_path, made_up_counts):
+    summary, _, _ = replay(tmp_path, made_up_counts[:90], {"sensor.cameras": "1; 3"})
+    assert summary["readings"] == 2 * 29
+
+
 def test_a_gap_of_years_costs_a_week_and_keeps_the_profile(tmp_path, made_up_counts):
     table = made_up_counts.copy()
     table.loc[3 * 504 :, "time"] += pd.Timedelta(weeks=52 * 20)

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
 
+from dust_app import palette
+from dust_app.scene import Scene
+from dust_app.view import Pane
+from dust_app.views.footfall import FootfallView
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
 
@@ -43,10 +47,12 @@ def test_auckland_shows_its_credit_and_the_assumed_stay(serve, visit):
     dashboard.restart()
 
 
-def test_a_camera_s_name_stays_text(serve, visit, tmp_path):
+def test_a_camera_s_name_stays_text(tmp_path):
     lines = [f"2021-03-01 {hour}:00,{50 + hour},5" for hour in range(24)]
     (path := tmp_path / "counts.csv").write_text("\n".join(["time,<i>Quay</i>,Mall", *lines]))
-    dashboard = visit(serve("footfall", "--data", path))
-    dashboard.until_tick(3)
-    assert "&lt;i&gt;Quay" in text_of(dashboard, "counts title")
-    assert "layout made up" in text_of(dashboard, "map title")
+    experiment = Experiment(Scenario.load("footfall", {}, [path]))
+    view = FootfallView(experiment, Pane("Filter", palette.FILTER, print, print, print))
+    memory = [view.remember(experiment, moment) for moment in experiment]
+    updates = view.draw(Scene(experiment, experiment.ensemble, None, [], memory, None, False, ""))
+    html = "".join(value for value in updates.values() if isinstance(value, str))
+    assert "&lt;i&gt;Quay" in html and "<i>Quay" not in html and "layout made up" in html

@@ -8,6 +8,7 @@ import numpy as np
 from dust_app.scene import Scene, band
 from dust_engine.experiment import Experiment
 from dust_engine.models.footfall.judges import CountJudge
+from dust_engine.models.footfall.town import WEEK
 from dust_engine.moment import Moment
 from dust_engine.sensor import Observation, Sighting
 from dust_engine.state import State
@@ -52,12 +53,13 @@ def hour_of(experiment: Experiment, moment: Moment, readings: Sequence[Observati
     excess = np.where(
         analysis - forecast > np.maximum(SURPRISE * spread, forecast / 2 + 50), analysis - forecast, 0
     )
+    learning = truth is None and moment.time < WEEK  # until then, a miss may just be an ordinary week
     return Hour(
         moment.time,
         counts,
         np.append(band(in_town(state), state.weights), others),
         float((state["people"] @ state.weights).max(initial=0)),
-        (int(ids[excess.argmax()]), float(excess.max())) if excess.any() else None,
+        (int(ids[excess.argmax()]), float(excess.max())) if excess.any() and not learning else None,
     )
 
 

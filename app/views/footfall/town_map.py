@@ -15,7 +15,7 @@ from dust_app.views.footfall.hours import Hour
 from dust_engine.models.footfall.town import Town
 
 MOST_LABELS = 12
-LETTER, LINE = 0.024, 0.06  # the rough size of a label, as shares of the map
+LETTER, LINE = 0.024, 0.1  # the rough size of a label, as shares of the map
 MOST_WALKERS = 260
 STREETS_EACH = 3
 GOLDEN = 0.6180339887

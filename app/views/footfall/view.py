@@ -102,14 +102,14 @@ class FootfallView(View):
 
     def draw_slowly(self, scene: Scene) -> Updates:
         state, truth = scene.ensemble, scene.truth
-        rates = [("Busy today", lambda one: one["town_busy"], "{:+.0%}")]
+        rates = [("Busy today", lambda one: one["town_busy"], "{:+z.0%}")]
         if self._real:
-            rates.append(("Like a Sunday", lambda one: one["sunday_like"], "{:.0%}"))
+            rates.append(("Like a Sunday", lambda one: one["sunday_like"], "{:z.0%}"))
         else:
             rates.append(("Stay (h)", lambda one: 1 / one["leaving"], "{:.1f}"))
         if scene.selected is not None or not self._real:
             slot = self._chosen(scene, scene.memory) if scene.selected is None else scene.selected
-            rates.insert(1, ("Busy here", lambda one: one["town_busy"] + one["busy"][slot], "{:+.0%}"))
+            rates.insert(1, ("Busy here", lambda one: one["town_busy"] + one["busy"][slot], "{:+z.0%}"))
         rows = []
         for name, rate, spelling in rates:
             low, mean, high = band(rate(state), state.weights)
