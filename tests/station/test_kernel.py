@@ -74,7 +74,7 @@ def test_members_in_lanes_equal_members_alone(monkeypatch, wander):
     model, together = crowd(21, "station", agents=60, wander=wander)
     alone = together.copy()
     steps = model.step(together, 120)
-    monkeypatch.setattr(kernel, "_blocks", lambda members: [range(m, m + 1) for m in range(members)])
+    monkeypatch.setattr(kernel, "_blocks", lambda members, _: [range(m, m + 1) for m in range(members)])
     assert model.step(alone, 120) == steps
     np.testing.assert_array_equal(alone.agents, together.agents)
 

@@ -23,32 +23,38 @@ from dust_engine.lanes import (
 )
 from dust_engine.models.station.fields import AIM_X, AIM_Y, DRIFT_X, DRIFT_Y, GONE, LEFT, SINCE, SPEED, X, Y
 from dust_engine.models.station.neighbours import (
-    REACH,
-    STANDING,
+    LONGEST_SPAN,
     build_grid,
     count_candidates,
-    find_neighbours,
+    list_neighbours,
+    widen,
+    worthwhile_span,
 )
 from dust_engine.models.station.rule import (
     Rules,
     blocked_by_neighbour,
     blocked_by_walls,
+    circle_round_stride,
     fastest_free_speed,
     has_arrived,
     land,
+    rounding,
     sidestep,
     unit_vector,
     wander,
+    within,
 )
 from dust_engine.randomness import mix
 from dust_engine.threads import share_out
 
 EIGHT_LANES, ONE_LANE = (0,) * 8, (0,)
-BLOCK_MEMBERS = 64
+BLOCK_MEMBERS = 128
 STEPS_WORTH_A_THREAD = 50_000
 
 # A block works on its own copy, [person, group of lanes, field, lane], with these fields added.
-START_X, START_Y, HEADING_X, HEADING_Y, TOP, FIELDS = range(8, 14)
+START_X, START_Y, FIELDS = range(8, 11)
+# The walker whose turn it is has a plan for each group, laid out alike.
+PLACE, HEADING, STRIDE, CENTRE, RADIUS_SQUARED = 0, 2, 4, 5, 7
 SIDESTEP_DRAW, DRIFT_X_DRAW, DRIFT_Y_DRAW = range(3)
 
 
@@ -72,15 +78,15 @@ def walk(
 
     if slots * members * ticks < STEPS_WORTH_A_THREAD:
         threads = 1
-    return sum(share_out(walk_members, _blocks(members), threads))
+    return sum(share_out(walk_members, _blocks(members, threads), threads))
 
 
-def _blocks(members: int) -> list[range]:
+def _blocks(members: int, threads: int) -> list[range]:
     """Near-equal blocks of whole registers; a few members go one to a block."""
     if members < 4:
         return [range(member, member + 1) for member in range(members)]
     registers = -(-members // 8)
-    count = max(-(-members // BLOCK_MEMBERS), min(registers, 2))
+    count = max(-(-members // BLOCK_MEMBERS), min(registers, threads))
     edges = [min(8 * (registers * index // count), members) for index in range(count + 1)]
     return [range(edges[index], edges[index + 1]) for index in range(count)]
 
@@ -111,27 +117,30 @@ def _walk_block(
     slots = _slots_in_play(agents, first, members, end)
     groups = -(-members // len(lanes))
     crowd = _copy_in(lanes, agents, slots, first, members, groups)
-    boxes = np.empty((len(slots), 8), np.float32)
-    in_hall, seen_by = np.empty(len(slots), np.uint32), np.empty(len(slots), np.uint32)
     steps, tick = 0, start
     while tick < end:
-        after = tick + 1 if ends_tick else tick
-        people = in_hall[: _look_ahead(lanes, crowd, groups, tick, after, rules, boxes, in_hall)]
-        grid = build_grid(boxes, people, rules.width, rules.height)
-        if len(lanes) > 1 and not _sharing_pays(count_candidates(grid, boxes, people), len(people), members):
+        # A wanderer's stride changes with every tick, so no search outlasts one.
+        last = min(tick + (1 if rules.drift_kick > 0 else LONGEST_SPAN), end)
+        people, boxes, strides = _box_everyone(lanes, crowd, groups, len(slots), last, rules)
+        span = min(worthwhile_span(boxes, strides, groups, rules.separation), last - tick)
+        widen(boxes, strides, span, rules.separation + span * rounding(rules))
+        grid = build_grid(boxes, rules.width, rules.height)
+        candidates = count_candidates(grid, boxes)
+        if len(lanes) > 1 and not _sharing_pays(candidates, len(people), members, span):
             break
-        seen_by[:] = len(slots)
-        moment = (tick, after, mix(key, tick), first)
-        steps += _move_everyone(lanes, crowd, groups, slots, people, grid, boxes, seen_by, moment, rules)
-        tick += 1
+        starts, neighbours = list_neighbours(grid, boxes, people, candidates)
+        for _ in range(span):
+            moment = (tick, tick + 1 if ends_tick else tick, mix(key, tick), first)
+            steps += _move_everyone(lanes, crowd, groups, slots, people, starts, neighbours, moment, rules)
+            tick += 1
     _copy_out(lanes, agents, slots, first, members, groups, crowd)
     return tick - start, steps
 
 
 @inline
-def _sharing_pays(candidates: int, people: int, members: int) -> bool:
+def _sharing_pays(candidates: int, people: int, members: int, span: int) -> bool:
     """Rough costs in nanoseconds of a shared search, against stepping each member alone."""
-    return candidates * (1.2 + 0.12 * members) <= 50 * people * members
+    return candidates * (1.5 / span + 0.08 * members) <= 40 * people * members
 
 
 @kernel
@@ -159,6 +168,20 @@ def _get(lanes: tuple, crowd: np.ndarray, at: int, field: int) -> Any:
 @inline
 def _put(lanes: tuple, crowd: np.ndarray, at: int, field: int, value: Any) -> None:
     store(crowd, at + field * len(lanes), value)
+
+
+@inline
+def _pair(lanes: tuple, crowd: np.ndarray, at: int, field: int) -> tuple:
+    return _get(lanes, crowd, at, field), _get(lanes, crowd, at, field + 1)
+
+
+@inline
+def _walker(lanes: tuple, plans: np.ndarray, at: int) -> tuple:
+    return (
+        *_pair(lanes, plans, at, PLACE),
+        *_pair(lanes, plans, at, HEADING),
+        _get(lanes, plans, at, STRIDE),
+    )
 
 
 @kernel
@@ -206,57 +229,43 @@ def _copy_out(
                 agents[field, slot, first + member] = crowd[at + member % width]
 
 
+@inline
+def _course(lanes: tuple, crowd: np.ndarray, at: int, rules: Rules) -> tuple:
+    """A walker: their place, their heading and their longest stride."""
+    x, y, speed = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y), _get(lanes, crowd, at, SPEED)
+    heading_x, heading_y, _ = unit_vector(
+        _get(lanes, crowd, at, AIM_X) - x, _get(lanes, crowd, at, AIM_Y) - y
+    )
+    if rules.drift_kick > 0:
+        heading_x, heading_y, speed = unit_vector(
+            multiply_add(speed, heading_x, _get(lanes, crowd, at, DRIFT_X)),
+            multiply_add(speed, heading_y, _get(lanes, crowd, at, DRIFT_Y)),
+        )
+    return x, y, heading_x, heading_y, speed * rules.seconds
+
+
 @kernel
-def _look_ahead(
-    lanes: tuple,
-    crowd: np.ndarray,
-    groups: int,
-    tick: int,
-    after: int,
-    rules: Rules,
-    boxes: np.ndarray,
-    in_hall: np.ndarray,
-) -> int:
-    """Set headings and boxes, and list who is in the hall in any member."""
-    count = 0
-    margin = rules.separation * np.float32(1.001) + np.float32(1e-6) * (rules.width + rules.height)
-    for person in range(len(boxes)):
-        left = bottom = right = top = west = south = east = north = fill(lanes, GONE)
+def _box_everyone(lanes: tuple, crowd: np.ndarray, groups: int, size: int, by: int, rules: Rules) -> tuple:
+    """Who is in the hall by a tick in any member, a box round where they stand, and their longest stride."""
+    people, strides = np.empty(size, np.uint32), np.empty(size, np.float32)
+    boxes, count = np.empty((size, 8), np.float32), np.uint64(0)
+    for person in range(size):
+        left = bottom = right = top = fastest = fill(lanes, GONE)
         for group in range(groups):
             at = _at(lanes, groups, person, group)
             x, y = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y)
-            _put(lanes, crowd, at, START_X, x)
-            _put(lanes, crowd, at, START_Y, y)
-            present = _get(lanes, crowd, at, SINCE) <= after
-            if not any_lane(present):
-                continue
-            aim_x, aim_y = _get(lanes, crowd, at, AIM_X), _get(lanes, crowd, at, AIM_Y)
-            heading_x, heading_y, _ = unit_vector(aim_x - x, aim_y - y)
-            speed = _get(lanes, crowd, at, SPEED)
-            if rules.drift_kick > 0:
-                heading_x, heading_y, speed = unit_vector(
-                    multiply_add(speed, heading_x, _get(lanes, crowd, at, DRIFT_X)),
-                    multiply_add(speed, heading_y, _get(lanes, crowd, at, DRIFT_Y)),
-                )
-            stride = speed * rules.seconds
-            _put(lanes, crowd, at, HEADING_X, heading_x)
-            _put(lanes, crowd, at, HEADING_Y, heading_y)
-            _put(lanes, crowd, at, TOP, stride)
-            absent = where(present, fill(lanes, np.float32(0)), GONE)
-            end_x, end_y = multiply_add(stride, heading_x, x), multiply_add(stride, heading_y, y)
+            absent = where(_get(lanes, crowd, at, SINCE) <= by, fill(lanes, np.float32(0)), GONE)
             left, bottom = smaller(left, absent + x), smaller(bottom, absent + y)
             right, top = smaller(right, absent - x), smaller(top, absent - y)
-            west, south = smaller(west, absent + end_x), smaller(south, absent + end_y)
-            east, north = smaller(east, absent - end_x), smaller(north, absent - end_y)
-        if any_lane(left < GONE):
-            for side, (standing, landing) in enumerate(
-                ((left, west), (bottom, south), (right, east), (top, north))
-            ):
-                boxes[person, STANDING + side] = smallest(standing)
-                boxes[person, REACH + side] = smallest(smaller(standing, landing)) - margin
-            in_hall[count] = person
-            count += 1
-    return count
+            stride = _get(lanes, crowd, at, SPEED) * rules.seconds
+            if rules.drift_kick > 0:
+                stride = _course(lanes, crowd, at, rules)[4]
+            fastest = smaller(fastest, absent - stride)
+        boxes[count, 0], boxes[count, 1] = smallest(left), smallest(bottom)
+        boxes[count, 2], boxes[count, 3] = smallest(right), smallest(top)
+        people[count], strides[count] = person, -smallest(fastest)
+        count += np.uint64(any_lane(left < GONE))
+    return people[:count], boxes[:count], strides[:count]
 
 
 @inline
@@ -276,37 +285,53 @@ def _move_everyone(
     groups: int,
     slots: np.ndarray,
     people: np.ndarray,
-    grid: Any,
-    boxes: np.ndarray,
-    seen_by: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
     moment: tuple,
     rules: Rules,
 ) -> int:
+    """One tick. Each stage runs over all groups of lanes, which keeps the processor's pipelines full."""
     tick, after, key, first = moment
     now, later = np.float32(tick), np.float32(after)
-    found = np.empty(len(grid.people) + 1, np.uint32)
+    groups = groups if len(lanes) > 1 else 1
+    plans, blocked = (
+        np.empty(groups * FIELDS * len(lanes), np.float32),
+        np.empty(groups * len(lanes), np.int32),
+    )
     steps = 0
-    for person in people:
-        neighbours = find_neighbours(grid, boxes, person, found, seen_by)
+    for index, person in enumerate(people):
+        for group in range(groups):
+            at, plan = _at(lanes, groups, person, group), _at(lanes, groups, 0, group)
+            walker = _course(lanes, crowd, at, rules)
+            _put(lanes, crowd, at, START_X, walker[0])
+            _put(lanes, crowd, at, START_Y, walker[1])
+            walking = _get(lanes, crowd, at, SINCE) <= now
+            for field, value in enumerate(walker + circle_round_stride(walker, walking, rules)):
+                _put(lanes, plans, plan, field, value)
+            _put(lanes, blocked, 0, group, fill(lanes, np.int32(0)))
+
+        for entry in range(starts[index], starts[index + 1]):
+            # Those earlier in the order have had their turn, and may just have appeared.
+            neighbour = neighbours[entry]
+            moved = neighbour < person
+            for group in range(groups):
+                other, plan = _at(lanes, groups, neighbour, group), _at(lanes, groups, 0, group)
+                began = _pair(lanes, crowd, other, START_X * moved)
+                centre = _pair(lanes, plans, plan, CENTRE)
+                if any_lane(within(centre, _get(lanes, plans, plan, RADIUS_SQUARED), began)):
+                    present = _get(lanes, crowd, other, SINCE) <= (later if moved else now)
+                    walker, current = _walker(lanes, plans, plan), _pair(lanes, crowd, other, X)
+                    rungs = blocked_by_neighbour(walker, began, current, present, rules)
+                    _put(lanes, blocked, 0, group, _get(lanes, blocked, 0, group) | rungs)
+
         for group in range(groups):
             at, member = _at(lanes, groups, person, group), first + group * len(lanes)
+            x, y, _, _, top = walker = _walker(lanes, plans, _at(lanes, groups, 0, group))
             since = _get(lanes, crowd, at, SINCE)
             walking = since <= now
-            if not any_lane(walking):
-                continue
             steps += count_lanes(walking)
-            x, y, top = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y), _get(lanes, crowd, at, TOP)
-            walker = (x, y, _get(lanes, crowd, at, HEADING_X), _get(lanes, crowd, at, HEADING_Y), top)
-
-            blocked = fill(lanes, np.int32(0))
-            for index in range(neighbours):
-                other = _at(lanes, groups, found[index], group)
-                began = (_get(lanes, crowd, other, START_X), _get(lanes, crowd, other, START_Y))
-                current = (_get(lanes, crowd, other, X), _get(lanes, crowd, other, Y))
-                # Those earlier in the order have had their turn, and may just have appeared.
-                present = _get(lanes, crowd, other, SINCE) <= (later if found[index] < person else now)
-                blocked = blocked | blocked_by_neighbour(walker, began, current, present, rules)
-            speed, stuck = fastest_free_speed(top, blocked_by_walls(walker, blocked, rules), rules)
+            rungs = blocked_by_walls(walker, _get(lanes, blocked, 0, group), rules)
+            speed, stuck = fastest_free_speed(top, rungs, rules)
 
             sideways = fill(lanes, np.float32(0))
             if any_lane(stuck & walking):

@@ -1,7 +1,8 @@
 """Who could be in whose way: a grid of boxes.
 
 Each person has a box round where they stand in a block of members, and one round everywhere that a
-blocker of theirs could stand. With one member in the block this is an ordinary cell list.
+blocker of theirs could stand. The second is widened so that one search lasts several ticks. With one member
+in the block this is an ordinary Verlet list.
 """
 
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from dust_engine.compiled import inline, kernel
 
 # A box is (left, bottom, −right, −top), so that each side is a minimum.
 STANDING, REACH = 0, 4
+LONGEST_SPAN = 10  # ticks
 
 
 class Grid(NamedTuple):
@@ -34,20 +36,49 @@ def cell_span(boxes: np.ndarray, person: int, which: int, per_metre: float, colu
     )
 
 
+@inline
+def worthwhile_span(boxes: np.ndarray, strides: np.ndarray, groups: int, separation: float) -> int:
+    """Ticks between searches. Longer lists cost every group of lanes, and a search is shared among them."""
+    sides = 0.0
+    for person in range(len(boxes)):
+        sides += (
+            2 * separation - (boxes[person, 0] + boxes[person, 1] + boxes[person, 2] + boxes[person, 3]) / 2
+        )
+    travel = max(len(boxes), 1) * _longest(strides)
+    return int(min(max(6 * sides / travel / (groups + 1) + 0.5, 1.0), LONGEST_SPAN))
+
+
+@inline
+def widen(boxes: np.ndarray, strides: np.ndarray, span: int, margin: float) -> None:
+    """Set each reach: as far as the walker can land, and then as far as anyone can come to meet them."""
+    margin += (span - 1) * _longest(strides)
+    for person in range(len(boxes)):
+        for side in range(4):
+            boxes[person, REACH + side] = boxes[person, STANDING + side] - span * strides[person] - margin
+
+
+@inline
+def _longest(strides: np.ndarray) -> float:
+    longest = np.float32(1e-9)
+    for stride in strides:
+        longest = max(longest, stride)
+    return float(longest)
+
+
 @kernel
-def build_grid(boxes: np.ndarray, people: np.ndarray, width: float, height: float) -> Grid:
+def build_grid(boxes: np.ndarray, width: float, height: float) -> Grid:
     """Sort standing boxes into every cell that they touch. Cells and entries grow linearly with people."""
     squared_sides = 0.0
-    for person in people:
+    for person in range(len(boxes)):
         left, bottom = boxes[person, REACH], boxes[person, REACH + 1]
         squared_sides += min(boxes[person, REACH + 2] + left, boxes[person, REACH + 3] + bottom) ** 2
-    count = max(len(people), 1)
+    count = max(len(boxes), 1)
     cell = max(np.sqrt(squared_sides / count), np.sqrt(width * height / (4 * count)))
     cell = max(cell, max(width, height) / (4 * count))
     per_metre, columns, rows = np.float32(1 / cell), int(width / cell) + 1, int(height / cell) + 1
 
     starts = np.zeros(columns * rows + 1, np.uint32)
-    for person in people:
+    for person in range(len(boxes)):
         left, bottom, right, top = cell_span(boxes, person, STANDING, per_metre, columns, rows)
         for row in range(bottom, top + 1):
             for column in range(left, right + 1):
@@ -57,7 +88,7 @@ def build_grid(boxes: np.ndarray, people: np.ndarray, width: float, height: floa
         total += starts[index]
         starts[index] = total
     entries, entry_boxes = np.empty(total, np.uint32), np.empty((total, 4), np.float32)
-    for person in people:
+    for person in range(len(boxes)):
         left, bottom, right, top = cell_span(boxes, person, STANDING, per_metre, columns, rows)
         for row in range(bottom, top + 1):
             for column in range(left, right + 1):
@@ -70,10 +101,10 @@ def build_grid(boxes: np.ndarray, people: np.ndarray, width: float, height: floa
 
 
 @kernel
-def count_candidates(grid: Grid, boxes: np.ndarray, people: np.ndarray) -> int:
+def count_candidates(grid: Grid, boxes: np.ndarray) -> int:
     """How many boxes a search for everyone's neighbours would have to look at."""
     total = np.int64(0)
-    for person in people:
+    for person in range(len(boxes)):
         left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
         for row in range(bottom, top + 1):
             total += np.int64(grid.starts[row * grid.columns + right + 1])
@@ -81,30 +112,32 @@ def count_candidates(grid: Grid, boxes: np.ndarray, people: np.ndarray) -> int:
     return int(total)
 
 
-@inline
-def find_neighbours(
-    grid: Grid, boxes: np.ndarray, person: int, found: np.ndarray, seen_by: np.ndarray
-) -> int:
-    """Fill `found` with the others who stand within a person's reach, each once, and count them."""
-    left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
-    west, south = -boxes[person, REACH], -boxes[person, REACH + 1]
-    east, north = -boxes[person, REACH + 2], -boxes[person, REACH + 3]
-    count = np.uint64(0)
-    for row in range(bottom, top + 1):
-        first = np.uint64(row * grid.columns + left)
-        for entry in range(grid.starts[first], grid.starts[first + np.uint64(right + 1 - left)]):
-            found[count] = grid.people[entry]
-            count += np.uint64(
-                (grid.boxes[entry, 0] <= east)
-                & (grid.boxes[entry, 1] <= north)
-                & (grid.boxes[entry, 2] <= west)
-                & (grid.boxes[entry, 3] <= south)
-            )
-    seen_by[person] = person
-    distinct = np.uint64(0)
-    for index in range(count):
-        other = found[index]
-        found[distinct] = other
-        distinct += np.uint64(seen_by[other] != person)
-        seen_by[other] = person
-    return int(np.int64(distinct))
+@kernel
+def list_neighbours(grid: Grid, boxes: np.ndarray, people: np.ndarray, candidates: int) -> tuple:
+    """[box + 1] where each list starts, and the lists: the `people` who stand within reach, each once."""
+    starts, lists = np.zeros(len(boxes) + 1, np.uint64), np.empty(candidates + 1, np.uint32)
+    found, seen_by = np.empty(len(grid.people) + 1, np.uint32), np.full(len(boxes), len(boxes), np.uint32)
+    listed = np.uint64(0)
+    for person in range(len(boxes)):
+        left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
+        west, south = -boxes[person, REACH], -boxes[person, REACH + 1]
+        east, north = -boxes[person, REACH + 2], -boxes[person, REACH + 3]
+        count = np.uint64(0)
+        for row in range(bottom, top + 1):
+            first = np.uint64(row * grid.columns + left)
+            for entry in range(grid.starts[first], grid.starts[first + np.uint64(right + 1 - left)]):
+                found[count] = grid.people[entry]
+                count += np.uint64(
+                    (grid.boxes[entry, 0] <= east)
+                    & (grid.boxes[entry, 1] <= north)
+                    & (grid.boxes[entry, 2] <= west)
+                    & (grid.boxes[entry, 3] <= south)
+                )
+        seen_by[person] = person
+        for index in range(count):
+            other = found[index]
+            lists[listed] = people[other]
+            listed += np.uint64(seen_by[other] != person)
+            seen_by[other] = person
+        starts[person + 1] = listed
+    return starts, lists

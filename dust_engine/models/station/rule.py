@@ -59,6 +59,28 @@ def rungs_between(near: Any, far: Any, top: Any, rules: Rules) -> Any:
 
 
 @inline
+def rounding(rules: Rules) -> np.float32:
+    """More than float32 can lose from a distance in one step."""
+    return np.float32(1e-3) * rules.separation + np.float32(1e-6) * (rules.width + rules.height)
+
+
+@inline
+def circle_round_stride(walker: Any, walking: Any, rules: Rules) -> tuple[Any, Any, Any]:
+    """Centre and squared radius. No one who began the tick outside it can block the walker."""
+    x, y, heading_x, heading_y, top = walker
+    half = top * 0.5
+    radius = half + (rules.separation + rounding(rules))
+    centre_x, centre_y = multiply_add(half, heading_x, x), multiply_add(half, heading_y, y)
+    return centre_x, centre_y, where(walking, radius * radius, -1)
+
+
+@inline
+def within(centre: Any, radius_squared: Any, place: Any) -> Any:
+    east, north = place[0] - centre[0], place[1] - centre[1]
+    return multiply_add(east, east, north * north) <= radius_squared
+
+
+@inline
 def blocked_by_neighbour(walker: Any, start: Any, current: Any, present: Any, rules: Rules) -> Any:
     """Rungs that land within `separation` of where a neighbour began the tick, and not past them now."""
     x, y, heading_x, heading_y, top = walker
