@@ -78,7 +78,7 @@ def strokes(x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
 
 def text(html: str = "", **options: Any) -> Div:
     """A place for HTML from `heading` or `table`. Escape any text that you put in by other means."""
-    defaults = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
+    defaults: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0, "disable_math": True}
     return Div(text=html, stylesheets=[asset("marks.css")], **defaults | options)
 
 

@@ -1,4 +1,4 @@
-"""Frames that headless Chromium paints each second at 1280×720, and what each costs the server."""
+"""Frames that headless Chromium paints each second at 1280×720, and what each costs in CPU time."""
 
 import re
 import shutil
@@ -31,14 +31,16 @@ def measure(browser: Browser, address: str, server: psutil.Process, scene: tuple
     page.wait_for_function(f"{PAINTED}[1] >= {tick}")
 
     def counters() -> tuple[float, ...]:
-        return page.evaluate(PAINTED)[0], perf_counter(), sum(server.cpu_times()[:2]), sum(sizes)
+        processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+        spent = sum(server.cpu_times()[:2]), sum(process["cpuTime"] for process in processes)
+        return page.evaluate(PAINTED)[0], perf_counter(), *spent, sum(sizes)
 
     before = counters()
     page.wait_for_timeout(1000 * SECONDS)
-    frames, seconds, cpu, size = (end - start for end, start in zip(counters(), before, strict=True))
+    frames, seconds, *costs, size = (end - start for end, start in zip(counters(), before, strict=True))
     page.close()
-    figures = f"{frames / seconds:.1f} | {1000 * cpu / frames:.0f} | {size / frames / 1000:.0f}"
-    return f"| `{preset}` | {2 if beside else 1} | {figures} |"
+    figures = " | ".join(f"{total / frames:.0f}" for total in (*(1000 * cpu for cpu in costs), size / 1000))
+    return f"| `{preset}` | {2 if beside else 1} | {frames / seconds:.1f} | {figures} |"
 
 
 def main() -> None:
@@ -47,10 +49,8 @@ def main() -> None:
         try:
             address = re.search(r"http://\S+", server.stdout.readline())[0]
             browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-            print(
-                "| Scene | Panes | Frames a second | Server CPU a frame, stepping included (ms) | kB a frame |"
-            )
-            print("|---|---|---|---|---|")
+            print("| Scene | Panes | Frames a second | Server ms | Browser ms | kB |")
+            print("|---|---|---|---|---|---|")
             for scene in SCENES:
                 print(measure(browser, address, psutil.Process(server.pid), scene), flush=True)
         finally:

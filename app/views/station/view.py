@@ -172,7 +172,7 @@ class StationView(View):
         for axis_range in ranges.values():
             axis_range.renderers = [*(axis_range.renderers if beside else []), hall]
         for gates, colour in (model.floor.entrances, palette.WALL), (model.floor.exits, palette.MUTED):
-            ends = model.floor.segments(gates) + np.tile(self._origin, 2)
+            ends: np.ndarray = model.floor.segments(gates) + np.tile(self._origin, 2)
             figure.segment(*ends.T, color=colour, line_width=5, line_cap="round")
         return figure
 
