@@ -22,6 +22,8 @@ class Clock:
         """For saved files: the file's own numbers, or ISO 8601 with the file's own offset."""
         if self.per_second:
             number = seconds * self.per_second
+            if self.per_second > 1:
+                number = round(number, 2)  # dividing by it lost the last digits
             return int(number) if self.dated and number % 1 == 0 else number
         moment = self._datetime(seconds)
         return (moment if self.offsets else moment.replace(tzinfo=None)).isoformat()

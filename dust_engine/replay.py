@@ -1,4 +1,4 @@
-"""A source of observations: a recording, handed over one frame at a time."""
+"""A source of observations: a recording or a feed, handed over one frame at a time."""
 
 import math
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from dust_engine.errors import InputError
 from dust_engine.moment import Cases, Moment
 from dust_engine.randomness import generator, stream_key
-from dust_engine.recording import Recording
+from dust_engine.recording import Frame, Frames, Recording
 from dust_engine.scenario import MOST_TICKS, Scenario, check_size
 from dust_engine.scores import Judge, ReplayJudge
 from dust_engine.sensor import Sighting
@@ -29,86 +29,135 @@ class Replay:
         self.recording, self.model = recording, scenario.model.fitted_to(recording)
         self.report = recording.report + self.model.remarks
         self.known: dict[str, Any] = {}
-        frames, self._frame_starts = np.unique(recording.times, return_index=True)
-        ticks = (frames - frames[0]) / self.model.tick_length
-        self._frame_ticks = np.where(np.abs(ticks - ticks.round()) < SAME_TICK, ticks.round(), ticks)
-        self._frame_starts = np.append(self._frame_starts, len(recording.times))
-        if ticks[-1] > MOST_TICKS:
+        self._start, end = float(recording.times[0]), float(recording.times[-1])
+        if self.tick_of(end) > MOST_TICKS:
             raise InputError(
-                f"The file runs from time {frames[0]:g} to {frames[-1]:g}, past the limit of "
+                f"The file runs from time {self._start:g} to {end:g}, past the limit of "
                 f"{MOST_TICKS * self.model.tick_length:,.0f} {self.model.time_unit}. Check its time column."
             )
-        self.ticks: float = scenario.run.ticks or math.ceil(self._frame_ticks[-1])
-        self._previous_times = _previous_times(recording, frames)
-        self._frame = self.first_sightings = self.unscored = 0
-        self._slot_of = np.full(len(recording.labels), NOBODY)
+        self.ticks: float = scenario.run.ticks or (
+            MOST_TICKS if recording.feed else math.ceil(self.tick_of(end))
+        )
+        self._frames: Frames = recording.feed or recording
+        self._next: Frame | None = None
+        self._place, self._time_before = recording.first_place, -math.inf
+        self.first_sightings = self.unscored = self._reread = self._reread_after_gap = 0
+        self._slot_of, self._read_at = np.empty(0, np.int64), np.empty(0)  # by id
         self._last_used = np.empty(0)
         self._tracking_key = stream_key(scenario.run.seed, "sensor")
         self._rngs = [generator(scenario.run.seed, "newcomers") for _ in ("ensemble", "free run")]
         self.retune(scenario)
+        self._pairing = None
+        if recording.anonymous or not self._sensor.names_agents(self.model):
+            from dust_engine.pairing import FrameJudge, Pairing  # SciPy's solvers are slow to import
+
+            self._pairing = Pairing(self.model, self._tracking_key, scenario.filter.assimilates)
+            self._frame_judge = FrameJudge(self.model, self._pairing)
+            self.report += (
+                "Rows are paired with the forecast, and the tracks that this makes are numbered.",
+            )
 
     def retune(self, scenario: Scenario) -> None:
         """Take up settings that changed mid-run."""
-        sensor, self._every = scenario.sensors["sensor"], scenario.data.every
-        self._chosen, self._noise = sensor.chosen, sensor.noise
-        self._forget = max(scenario.data.forget, 3 * self._every)
+        self._sensor, self._every = scenario.sensors["sensor"], scenario.data.every
+        self._noise, self._forget = self._sensor.noise, max(scenario.data.forget, 3 * self._every)
 
     def judges(self) -> list[Judge]:
-        return [ReplayJudge(self.model), *self.model.judges(self.recording)]
+        if self._pairing:
+            return [self._frame_judge]
+        # A model's own judges may look ahead in the file, and a feed has nothing there.
+        return [ReplayJudge(self.model), *([] if self.recording.feed else self.model.judges(self.recording))]
 
     def next_stop(self, now: float) -> tuple[float, bool]:
         """The tick of the next frame, and whether the filter gets any of it."""
-        if self._frame == len(self._frame_ticks):
+        if (frame := self._peek()) is None:
             return math.inf, False
-        return float(self._frame_ticks[self._frame]), bool(self._select(self._rows())[0].any())
+        used = self._due(frame.time, self._time_before) if self._pairing else self._select(frame)[0].any()
+        return self.tick_of(frame.time), bool(used)
 
     def read(self, time: float, ensemble: State, free_run: State) -> Moment:
-        rows = self._rows()
-        clock, ids = float(self.recording.times[rows.start]), self.recording.ids[rows]
-        values = self.recording.values[rows] - self.model.origin
-        used, held = self._select(rows)
-        self._frame += 1
+        frame, marks = self._peek(), {}
+        assert frame
         states = (ensemble,) if ensemble is free_run else (ensemble, free_run)
+        self._frames.refit(self.model, states)
+        clock, ids, values = frame.time, frame.ids, frame.values - self.model.origin
+        if self._pairing:
+            updates = bool(self._due(clock, self._time_before))
+            if updates:
+                self._dismiss(clock, states)
+            ids, values, ended = self._pairing.identify(ensemble, clock, values, updates, self._sensor)
+            marks = self._frame_judge.measure(ensemble, free_run, updates)
+            self._last_used[ended] = -math.inf
+            self._make_room(ids)
+            used, held = np.full(len(ids), updates), self._slot_of[ids] != NOBODY
+        else:
+            used, held = self._select(frame)
+            updates, self._read_at[ids] = bool(used.any()), clock
+        self._next, self._place, self._time_before = None, frame.next_place, clock
         new = used & ~held
-        if used.any():
+        if updates:
             self._dismiss(clock, states)
             self._admit(ids[new], values[new], states)
             self._last_used[self._slot_of[ids[used]]] = clock
         self.unscored += int((~used & ~held).sum())
         slots, again = self._slot_of[ids], used & held
+        if self._pairing and updates:
+            self._pairing.placed(slots, values, new, clock)
         sighting = Sighting(values[again], np.full(again.sum(), self._noise), slots[again])
-        updates, actual = bool(used.any()), Cases(slots[held], values[held])
         return Moment(
-            time, clock, ensemble, free_run, [sighting] if updates else [], actual, withheld=~used[held],
-            newcomers=Cases(slots[new], values[new]), noise=self._noise, updates=updates,
+            time, clock, ensemble, free_run, [sighting] if updates else [], Cases(slots[held], values[held]),
+            withheld=~used[held], newcomers=Cases(slots[new], values[new]), noise=self._noise,
+            updates=updates, marks=marks,
         )  # fmt: skip
 
     def clock(self, time: float) -> float:
-        return round(self.recording.times[0] + time * self.model.tick_length, 9)
+        return round(self._start + time * self.model.tick_length, 9)
+
+    def tick_of(self, clock: float) -> float:
+        tick = (clock - self._start) / self.model.tick_length
+        return float(round(tick)) if abs(tick - round(tick)) < SAME_TICK else tick
 
     def label(self, ids: np.ndarray) -> np.ndarray:
-        return self.recording.labels[ids]
+        return ids + 1 if self._pairing else self._frames.label(ids)
 
     def totals(self) -> dict[str, Any]:
         counts = {"first_sightings": self.first_sightings, "unscored_rows": self.unscored}
         return {f"data.{name}": value for name, value in (counts | {"report": list(self.report)}).items()}
 
-    def _rows(self) -> slice:
-        return slice(self._frame_starts[self._frame], self._frame_starts[self._frame + 1])
+    def _peek(self) -> Frame | None:
+        if self._next is None and (frame := self._frames.frame(self._place)):
+            self._next = frame
+            self._make_room(frame.ids)
+            before = self._read_at[frame.ids]
+            again = before[before > -math.inf]
+            self._reread += len(again)
+            self._reread_after_gap += int(np.count_nonzero(again < self._time_before))
+        return self._next
 
-    def _select(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    def _make_room(self, ids: np.ndarray) -> None:
+        if (extra := int(ids.max(initial=0)) + 1 - len(self._slot_of)) > 0:
+            more = (0, max(extra, len(self._slot_of)))
+            self._slot_of = np.pad(self._slot_of, more, constant_values=NOBODY)
+            self._read_at = np.pad(self._read_at, more, constant_values=-math.inf)
+
+    def _select(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """Which rows are used, and which are of agents whom the ensembles hold."""
-        ids, clock = self.recording.ids[rows], self.recording.times[rows.start]
-        slots = self._slot_of[ids]
+        slots = self._slot_of[frame.ids]
         held = slots != NOBODY
-        held[held] = clock - self._last_used[slots[held]] <= self._forget
+        held[held] = frame.time - self._last_used[slots[held]] <= self._forget
         # Someone who is not tracked is still seen once, as a twin's ensemble knows their entry.
-        used = ~held | self._chosen(ids, self._tracking_key)
+        used = ~held | self._sensor.chosen(frame.ids, self._tracking_key)
         if self._every:
-            start = self.recording.times[0] - SAME_TICK * self.model.tick_length
-            period = (clock - start) // self._every
-            used &= self._previous_times[rows] < start + period * self._every
+            # A camera reads everyone at once, so whole frames are kept or withheld. Where the rows so far
+            # show that each agent reports at its own times, its own previous row decides.
+            together = 2 * self._reread_after_gap < self._reread
+            used &= self._due(frame.time, self._time_before if together else self._read_at[frame.ids])
         return used, held
+
+    def _due(self, clock: float, previous: Any) -> Any:
+        """Whether a row is the first of its `data.every` period, given the time of the one before."""
+        start = self._start - SAME_TICK * self.model.tick_length
+        return not self._every or previous < start + (clock - start) // self._every * self._every
 
     def _dismiss(self, clock: float, states: tuple[State, ...]) -> None:
         ids = states[0].ids
@@ -135,20 +184,3 @@ class Replay:
         for state, rng in zip(states, self._rngs, strict=False):
             state.ids[slots] = ids
             self.model.admit(state, slots, values, self._noise, rng)
-
-
-def _previous_times(recording: Recording, frames: np.ndarray) -> np.ndarray:
-    """[row] the time that decides whether a row is the first of its `data.every` period.
-
-    A camera reads everyone at once, so whole frames are kept or withheld, by the previous frame's time.
-    Where each agent reports at its own times, its own previous row decides.
-    """
-    frame = np.searchsorted(frames, recording.times)
-    by_agent = np.argsort(recording.ids, kind="stable")
-    follows = np.diff(recording.ids[by_agent]) == 0
-    previous = np.full(len(frame), -1)
-    previous[by_agent[1:][follows]] = frame[by_agent[:-1][follows]]
-    frames_apart = (frame - previous)[previous >= 0]
-    if 2 * np.count_nonzero(frames_apart > 1) <= len(frames_apart):
-        previous = frame - 1
-    return np.append(frames, -np.inf)[previous]

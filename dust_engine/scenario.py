@@ -74,7 +74,7 @@ class Scenario:
     ) -> "Scenario":
         """A preset or a TOML file, with `settings` on top, replaying the `data` files if there are any.
 
-        What a file leaves out comes from its model's preset.
+        What a file leaves out comes from its model's preset. If no model is named, `data` chooses it.
         """
         settings = _with_whole_paths(dict(settings or {}), Path())
         presets = catalogue.presets()
@@ -82,12 +82,16 @@ class Scenario:
         if source is not None and str(source) not in presets:
             own, source = _read_file(Path(source), presets), None
         name = settings.get("model.name", own.values.get("model.name"))
+        files = tuple(Path(path).resolve() for path in data) or own.files
+        if files and name is None and source is None:
+            from dust_engine.data.kinds import model_for  # a twin does without the readers
+
+            name = model_for(files)
         if name is not None:
             catalogue.load("model", name)
         preset = _parse(presets[str(source or name or "station")], "The preset", Path())
         if name not in (None, preset.values["model.name"]):
             preset = _parse(presets[name], "The preset", Path())
-        files = tuple(Path(path).resolve() for path in data) or own.files
         if files or preset.files:
             preset = _for_replay(preset, own_files=not files)
         values, files = preset.values, files or preset.files
@@ -153,9 +157,9 @@ class Scenario:
             self.model.check()
             self.truth.check()
             check_size(self.model.slots, self.filter.members)
-        elif len(self.sensors) > 1 or not self.sensors["sensor"].names_agents(self.model):
+        elif len(self.sensors) > 1 or not self.sensors["sensor"].identifies(self.model):
             raise InputError(
-                "A file says whose each reading is, so it is replayed through one sensor that does too. "
+                "A file is replayed through one sensor that reads agents one by one, as its rows do. "
                 "Leave out sensor.name and any further sensor."
             )
         for sensor in self.sensors.values():

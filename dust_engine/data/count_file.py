@@ -12,11 +12,10 @@ from dust_engine.clock import Clock
 from dust_engine.data.count_hours import HOUR, in_whole_hours, on_calendar_days
 from dust_engine.data.dates import DAY, date_order_setting, read_times, spreadsheet_days
 from dust_engine.data.header import Column, Header, find_header
-from dust_engine.data.table import GROUPED, NUMBER, Table, read_table
-from dust_engine.data.text_file import read_utf8
+from dust_engine.data.table import GROUPED, NUMBER, Table, read_head, read_table
 from dust_engine.data.wording import counted, listed, quoted
 from dust_engine.errors import InputError
-from dust_engine.recording import DataSettings
+from dust_engine.recording import DataSettings, Understood
 from dust_engine.settings import integer, number, text
 
 LARGEST_COUNT = 1e7
@@ -60,6 +59,7 @@ class CountFile:
     name: str
     notes: list[str]
     places: pd.DataFrame  # longitude and latitude, by camera
+    columns: tuple[Understood, ...]
     has_counts: bool = False
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)  # time, camera, count, line
     clock: Clock = field(default_factory=Clock)
@@ -69,7 +69,7 @@ def read_count_file(path: Path, data: CountSettings) -> CountFile:
     columns = _columns(path, data)
     wide = "date" in columns and "camera" not in columns
     table = read_table(path, columns, keep_others=wide)
-    file = CountFile(table.name, table.notes, _places(table))
+    file = CountFile(table.name, table.notes, _places(table), table.understood({"count": "people an hour"}))
     if "date" not in columns:
         if file.places.empty:
             raise InputError(f"{table.name} has neither counts nor coordinates.")
@@ -112,7 +112,7 @@ def _columns(path: Path, data: CountSettings) -> dict[str, Column]:
         )
         for key, names in HEADINGS.items()
     }
-    content = read_utf8(path)
+    content = read_head(path)
     header = find_header(path.name, content, {"date": known["date"]})
     if not header.places(known["date"]):
         places = {key: known[key] for key in ("longitude", "latitude")}

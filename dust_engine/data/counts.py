@@ -62,7 +62,11 @@ def read_counts(paths: Sequence[Path], data: CountSettings) -> Counts:
     places = _places(every_file, labels, notes)
     credits = " ".join(sorted({credit(Path(path)) for path in paths} - {""}))
     report = tuple(filter(None, (summary, credits, *notes)))
-    return Counts(times, ids, counts[order, None], labels, report, clock=clock, places=places, credit=credits)
+    columns = tuple(column for file in every_file for column in file.columns)
+    return Counts(
+        times, ids, counts[order, None], labels, report, clock=clock, columns=columns, places=places,
+        credit=credits,
+    )  # fmt: skip
 
 
 def _plain(names: pd.Index) -> pd.Index:

@@ -10,11 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dust_engine.data.delimited import MISSING, split_rows
-from dust_engine.data.header import Column, find_header, locate_columns
-from dust_engine.data.text_file import read_utf8
+from dust_engine.data.header import HEAD_BYTES, Column, Header, find_header, locate_columns
+from dust_engine.data.parquet import parquet_cells, parquet_header
+from dust_engine.data.text_file import read_bytes, read_utf8
 from dust_engine.data.wording import counted, quoted
+from dust_engine.data.workbook import workbook_text
 from dust_engine.errors import InputError
+from dust_engine.recording import Understood
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 GAP = "[ '\u00a0\u202f]"
 # Thousands separators that cannot be decimal marks: 1,234.5 and 1.234,5 and 1 234
@@ -54,6 +58,11 @@ class Table:
                     key, pointed, "is ambiguous: the point may mark thousands. Write counts without it."
                 )
         return columns
+
+    def understood(self, units: Mapping[str, str]) -> tuple[Understood, ...]:
+        return tuple(
+            Understood(self.name, key, heading, units.get(key, "")) for key, heading in self.headings.items()
+        )
 
     def refuse(self, key: str, wrong: np.ndarray | pd.Series, reason: str) -> None:
         """Raise for the first row marked wrong, if any, naming the file, line, column and value."""
@@ -96,23 +105,73 @@ class Table:
 
 
 def read_table(path: Path, columns: Mapping[str, Column], keep_others: bool = False) -> Table:
-    """Read delimited text. `keep_others` adds every other named column under its heading (wide layouts)."""
-    name = path.name
-    content = read_utf8(path)
-    header = find_header(name, content, columns)
+    """Read delimited text, a workbook or Parquet.
+
+    `keep_others` adds every other named column under its heading (wide layouts).
+    """
+    if is_parquet(path):
+        header = parquet_header(path)
+        places, numeric = _places(path.name, header, columns, keep_others)
+        rows = pa.table(
+            parquet_cells(path, {place: numeric.get(place, False) for place in places.values()}), list(places)
+        )
+        return _table(path.name, header, places, rows, pd.RangeIndex(1, len(rows) + 1), [])
+    content, notes = read_text(path)
+    table = table_of_text(path.name, content, find_header(path.name, content, columns), columns, keep_others)
+    table.notes[:0] = notes
+    return table
+
+
+def table_of_text(
+    name: str, content: bytes, header: Header, columns: Mapping[str, Column], keep_others: bool = False
+) -> Table:
+    places, numeric = _places(name, header, columns, keep_others)
+    rows, lines, notes = split_rows(name, content, header, numeric)
+    if header.start:
+        notes.insert(0, f"{name}: skipped {counted(header.start, 'line')} above the header.")
+    return _table(name, header, places, rows.select(list(places.values())), lines, notes)
+
+
+def read_text(path: Path) -> tuple[bytes, tuple[str, ...]]:
+    """A text file or a workbook's table in UTF-8, with notes."""
+    return workbook_text(path) if is_workbook(path) else (read_utf8(path), ())
+
+
+def read_head(path: Path) -> bytes:
+    """Enough of any table, as text, for `find_header`."""
+    if is_parquet(path):
+        names = (heading.replace('"', '""') for heading in parquet_header(path).headings)
+        return "\t".join(f'"{name}"' for name in names).encode() + b"\n"
+    return workbook_text(path)[0][:HEAD_BYTES] if is_workbook(path) else read_utf8(path, HEAD_BYTES)
+
+
+def is_parquet(path: Path) -> bool:
+    return read_bytes(path, 4) == b"PAR1"
+
+
+def is_workbook(path: Path) -> bool:
+    """By its first bytes as well as its name, since programs also export plain text as '.xls'."""
+    return path.suffix.casefold() in WORKBOOKS and read_bytes(path, 4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def _places(
+    name: str, header: Header, columns: Mapping[str, Column], keep_others: bool
+) -> tuple[dict[str, int], dict[int, bool]]:
+    """The place of each key, and whether each of those places should hold numbers."""
     places = locate_columns(name, header, columns)
-    numeric = {place: columns[key].numeric for key, place in places.items()}
     if keep_others:
         for place, heading in enumerate(header.headings):
             if heading and place not in places.values() and places.setdefault(heading, place) != place:
                 raise InputError(f"{name} has two columns for {quoted(heading)}. Rename or remove one.")
+    return places, {place: columns[key].numeric for key, place in places.items() if key in columns}
 
-    rows, lines, notes = split_rows(name, content, header, numeric)
+
+def _table(
+    name: str, header: Header, places: dict[str, int], rows: pa.Table, lines: pd.Index, notes: list[str]
+) -> Table:
     if not len(rows):
         raise InputError(f"{name} has a header but no rows.")
-    if header.start:
-        notes.insert(0, f"{name}: skipped {counted(header.start, 'line')} above the header.")
-    cells = rows.select(list(places.values())).rename_columns(list(places)).to_pandas(split_blocks=True)
+    cells = rows.rename_columns(list(places)).to_pandas(split_blocks=True)
     cells.index = lines
     headings = {key: header.headings[place] for key, place in places.items()}
     return Table(name, cells, headings, header.title, header.separator, notes)
@@ -140,4 +199,5 @@ def _has_only_thousands(column: pd.Series, mark: str) -> bool:
 def _floats(column: pd.Series) -> np.ndarray:
     if column.dtype == np.float64:
         return column.to_numpy()
+    column = column.astype("str")  # Parquet's text comes as categories
     return pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)

@@ -11,12 +11,15 @@ MAX_BYTES = 1_000_000_000
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-def read_utf8(path: Path) -> bytes:
-    raw = _read_bytes(path)
+def read_utf8(path: Path, most: int = -1) -> bytes:
+    """`most` is a multiple of four: about so many bytes from the start."""
+    raw = read_bytes(path, most)
+    while len(raw) == most > 4 and raw[-1] > 127:  # the cut may split a letter
+        raw, most = raw[:-4], most - 4
     plain = raw.isascii()  # then the rest of a large file says no more than its start
     window = chardet.DEFAULT_MAX_BYTES if plain else len(raw)
     found = chardet.detect(raw, max_bytes=window, include_encodings=ENCODINGS, no_match_encoding=None)
-    advice = "Save the table as CSV in UTF-8."
+    advice = "Save the table as CSV in UTF-8, as an Excel workbook or as Parquet."
     if found["encoding"] is None:
         raise InputError(f"{path.name} is not a text file in a known encoding. {advice}")
     try:
@@ -25,7 +28,7 @@ def read_utf8(path: Path) -> bytes:
         raise InputError(f"{path.name} is damaged or mixes text encodings. {advice}") from None
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = -1) -> bytes:
     try:
         size = path.stat().st_size
         if not path.is_file():
@@ -38,7 +41,8 @@ def _read_bytes(path: Path) -> bytes:
                 f"{path.name} is larger than the limit of {MAX_BYTES / 1e9:g} GB. "
                 "Keep a shorter period or fewer columns."
             )
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except FileNotFoundError:
         raise InputError(f"{path.name} does not exist.") from None
     except OSError as error:

@@ -30,7 +30,10 @@ def rows_of(recording):
 def test_grand_central(shared_data):
     path = shared_data / "tracks" / "grand_central.csv"
     recording = read_tracks([path])
-    assert recording.report == ("Read 17,782 rows of 274 people, from 0 s to 119.8 s, in grand_central.csv.",)
+    assert recording.report == (
+        "Read 17,782 rows of 274 people, from 0 s to 119.8 s, in grand_central.csv.",
+        "No unit of length is stated, so x and y are in metres (data.unit).",
+    )
     expected = pd.read_csv(path, dtype={"id": str})
     assert sorted(rows_of(recording)) == sorted(expected.itertuples(index=False, name=None))
 
@@ -43,7 +46,7 @@ def test_files_are_joined_and_people_numbered_by_first_appearance(read):
 
 
 def test_every_row_set_aside_is_counted(read):
-    recording = read(HEADER + "0,1,1,2\n\n1,1,,2\nNaN,2,1,2\n2,NA,1,2\n0,1,1.0,2\n3,1,5,6\n4,1,5, n/a\n")
+    recording = read(HEADER + "0,1,1,2\n\n1,1,,2\nNaN,2,1,2\n2,NA,1,2\n0,1,1.0,2\n3,1,5,6\n4,1,5, n/a\n", unit="m")
     assert rows_of(recording) == [(0, "1", 1, 2), (3, "1", 5, 6)]
     assert recording.report == (
         "Read 2 rows of 1 person, from 0 s to 3 s, in a.csv.",
@@ -97,7 +100,7 @@ def test_units_become_seconds_and_metres(read, content, settings):
         (HEADER + "s,,m,m\n", {}, "no row with all of"),
         ("time,id,x (cm),y (cm)\n0,1,2,3\n", {"unit": "m"}, "in cm, but data.unit is m"),
         ("time,id,x (px),y (px)\n0,1,2,3\n", {"unit": "m"}, "unit 'px' is not one of"),
-        (HEADER + "frames,,m,m\n0,1,2,3\n", {}, "unit 'frames' is not one of"),
+        (HEADER + "frames,,m,m\n0,1,2,3\n", {}, "does not state its frame rate"),
         ("time,id,x (m),y (m)\ns,,cm,cm\n0,1,2,3\n", {}, "header says m, but the units row says cm"),
         ("Positions in cm\n" + HEADER + "0,1,2,3\n", {}, "mentions the unit 'cm'.* Set data.unit"),
         ("Times in ms\n" + HEADER + "0,1,2,3\n", {}, "mentions milliseconds"),
@@ -132,5 +135,5 @@ def test_shuffling_repeating_and_splitting_rows_changes_nothing(read, readings, 
     first_seen = {label: time for time, label, *_ in sorted(rows, reverse=True)}
     lines = [",".join(map(str, row)) + "\n" for row in rows + random.choices(rows, k=3)]
     random.shuffle(lines)
-    recording = read(HEADER + "".join(lines[:2]), HEADER + "".join(lines[2:]))
+    recording = read(HEADER + "".join(lines[:2]), HEADER + "".join(lines[2:]), unit="m")
     assert rows_of(recording) == sorted(rows, key=lambda row: (row[0], first_seen[row[1]], row[1]))

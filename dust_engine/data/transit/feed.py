@@ -30,12 +30,16 @@ def read_feed(path: Path) -> tuple[list[tuple], int]:
     """A row of `FIELDS` for each vehicle, and the number of entities that are something else."""
     if path.stat().st_size > LARGEST_SNAPSHOT:
         raise InputError(f"{path.name} is past the limit of {LARGEST_SNAPSHOT / 1e6:g} MB for one snapshot.")
+    return parse_feed(path.name, path.read_bytes())
+
+
+def parse_feed(name: str, content: bytes) -> tuple[list[tuple], int]:
     try:
-        message = FeedMessage.FromString(path.read_bytes())
+        message = FeedMessage.FromString(content)
     except DecodeError:
         message = FeedMessage()
     if not message.HasField("header"):
-        raise InputError(f"{path.name} is damaged, or is not a GTFS-realtime feed.")
+        raise InputError(f"{name} is damaged, or is not a GTFS-realtime feed.")
     rows = []
     for entity in message.entity:
         if entity.HasField("vehicle"):

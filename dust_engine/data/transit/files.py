@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from dust_engine.data.header import HEAD_BYTES, Column, Header, find_header
-from dust_engine.data.text_file import read_utf8
+from dust_engine.data.table import WORKBOOKS, read_head
 from dust_engine.data.transit.columns import listed_names
 from dust_engine.data.transit.feed import is_feed
 from dust_engine.errors import InputError
@@ -101,7 +101,7 @@ class Inventory:
     def _roles_of(self, path: Path) -> list[str]:
         if is_feed(path):
             return ["feed"]
-        content = read_utf8(path)
+        content = read_head(path)
         # Looking further down for a header that is not there is slow, so the first line is tried first.
         found = self._matches(path.name, b"".join(content[:HEAD_BYTES].splitlines()[:1]))
         if not (found := found or self._matches(path.name, content)):
@@ -130,7 +130,7 @@ def _missing(header: Header, columns: Mapping[str, Column]) -> list[Column]:
 def _is_archive(path: Path) -> bool:
     """A download may have no suffix, and a spreadsheet is a zip that is not to be unpacked."""
     suffix = path.suffix.casefold()
-    return suffix == ".zip" or (suffix not in (".xlsx", ".ods") and zipfile.is_zipfile(path))
+    return suffix == ".zip" or (suffix not in WORKBOOKS and zipfile.is_zipfile(path))
 
 
 def _is_hidden(parts: Sequence[str]) -> bool:

@@ -73,7 +73,7 @@ def read_buses(
                 "There are no bus positions in the data. Add them with --data: GTFS-realtime snapshots, or a "
                 f"table with timestamp, vehicle_id, latitude and longitude.{doubts}"
             )
-        fixes, clock, notes = read_positions(tables, feeds, columns, date_order)
+        fixes, clock, notes, understood = read_positions(tables, feeds, columns, date_order)
         names = listed_names(path.name for path in (*tables, *feeds))
         if not found.files["stops"]:
             raise InputError(
@@ -85,19 +85,20 @@ def read_buses(
     total = len(fixes)
     fixes, set_aside = tidied(fixes)
     if routes:
-        wanted = _on_routes(fixes, network, routes)
+        wanted = on_routes(fixes, network, routes)
         fixes, set_aside["of other routes"] = fixes[wanted], int((~wanted).sum())
-    clock = _in_zone(clock, zone or network.zone, fixes["time"].to_numpy())
-    placed = _Placed(fixes, network, clock)
+    clock = in_zone(clock, zone or network.zone, fixes["time"].to_numpy())
+    placed = Placed(network, clock)
+    rows = placed.take(fixes)
     set_aside = {reason: count for reason, count in (set_aside | placed.set_aside).items() if count}
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in set_aside.items())
-    if not placed.rows:
+    if not len(rows):
         raise InputError(
             f"No bus in {names} is seen to move along a route. Of {counted(total, 'position')}: {reasons}. "
             "A replay needs several positions of each bus, and the route files that go with them."
             + "".join(f" {fault}" for fault in network.faults)
         )
-    times, ids, distances = np.array(sorted(placed.rows)).T
+    times, ids, distances = rows.T
     report = [
         f"Read {counted(total, 'position')} from {names}, and used {len(times):,}: "
         f"{counted(len(placed.runs), 'run')} on {counted(len(placed.lines), 'line')}, "
@@ -113,26 +114,31 @@ def read_buses(
     return BusRecording(
         times.copy(), ids.astype(np.int64), distances[:, None].copy(), np.array(placed.labels, object),
         tuple(report), tuple(placed.lines), tuple(placed.runs), tuple(set_aside.items()), clock=clock,
+        columns=understood,
     )  # fmt: skip
 
 
-class _Placed:
+class Placed:
     """Goes through the fixes in order of time, numbering lines and runs as they first appear."""
 
-    def __init__(self, fixes: pd.DataFrame, network: Network, clock: Clock) -> None:
-        self.rows: list[tuple[float, int, float]] = []
+    def __init__(self, network: Network, clock: Clock) -> None:
+        self._network, self._clock = network, clock
         self.runs: list[Run] = []
         self.labels: list[str] = []
         self.lines: dict[Line, int] = {}
         self.set_aside: Counter[str] = Counter()
-        followers: dict[tuple[str, str], Follower] = defaultdict(Follower)
-        ids: dict[tuple[str, str, int], int] = {}
+        self._followers: dict[tuple[str, str], Follower] = defaultdict(Follower)
+        self._ids: dict[tuple[str, str, int], int] = {}
+
+    def take(self, fixes: pd.DataFrame) -> np.ndarray:
+        """[row, (time, run, distance)] for these fixes, which follow any taken before."""
+        network, clock, ids, placed = self._network, self._clock, self._ids, []
         rows = (fixes[key].tolist() for key in ("time", "vehicle", "trip"))
         for time, vehicle, trip, places in zip(*rows, _possible_places(fixes, network), strict=True):
             if places is None:
                 self.set_aside[NO_LINE] += 1
                 continue
-            follower = followers[vehicle, trip]
+            follower = self._followers[vehicle, trip]
             outcome, place = follower.take(time, places)
             if place is None:
                 self.set_aside[REASONS[outcome]] += 1
@@ -145,7 +151,8 @@ class _Placed:
                     timetable = timetable + round(late / DAY) * DAY - (clock.local(time) - time)
                 self.runs.append(Run(self.lines.setdefault(place.line, len(self.lines)), trip, timetable))
                 self.labels.append(vehicle)
-            self.rows.append((time, run, place.along))
+            placed.append((time, run, place.along))
+        return np.array(sorted(placed)).reshape(-1, 3)
 
 
 def _possible_places(fixes: pd.DataFrame, network: Network) -> list[list[Place] | None]:
@@ -165,12 +172,12 @@ def _possible_places(fixes: pd.DataFrame, network: Network) -> list[list[Place] 
     return places
 
 
-def _on_routes(fixes: pd.DataFrame, network: Network, routes: str) -> pd.Series:
+def on_routes(fixes: pd.DataFrame, network: Network, routes: str, must_occur: bool = True) -> pd.Series:
     of_trip = fixes["trip"].map(network.route_of)
     own = of_trip.where(of_trip != "", fixes["route"])
     spellings = {route: {route.casefold(), network.route_name(route).casefold()} for route in own.unique()}
     wanted = {route.strip().casefold() for route in routes.split(",")} - {""}
-    if unknown := wanted.difference(*spellings.values()):
+    if must_occur and (unknown := wanted.difference(*spellings.values())):
         present = listed_names(sorted(network.route_name(route) for route in spellings if route), 30)
         raise InputError(
             f"data.route: no position is of route {quoted(min(unknown))}. "
@@ -179,7 +186,7 @@ def _on_routes(fixes: pd.DataFrame, network: Network, routes: str) -> pd.Series:
     return own.isin([route for route, names in spellings.items() if names & wanted])
 
 
-def _in_zone(clock: Clock, zone: str, times: np.ndarray) -> Clock:
+def in_zone(clock: Clock, zone: str, times: np.ndarray) -> Clock:
     if zone and zone not in available_timezones():
         raise InputError(
             f"{quoted(zone)} is not a time zone. Set data.timezone to one such as Europe/London."
@@ -187,7 +194,7 @@ def _in_zone(clock: Clock, zone: str, times: np.ndarray) -> Clock:
     return clock.in_zone(zone, times) if zone and clock.offsets and len(times) else clock
 
 
-def _remarks(placed: _Placed) -> list[str]:
+def _remarks(placed: Placed) -> list[str]:
     remarks = []
     if straight := sum(not line.has_shape for line in placed.lines):
         remarks.append(

@@ -1,0 +1,51 @@
+"""Which model replays some files, from their columns."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from dust_engine.data.count_file import HEADINGS as COUNTS
+from dust_engine.data.header import Column, find_header
+from dust_engine.data.table import read_head
+from dust_engine.data.track_file import HEADINGS as TRACKS
+from dust_engine.data.transit.columns import POSITIONS
+from dust_engine.data.transit.feed import is_feed
+from dust_engine.errors import InputError
+
+_COUNTS = {key: tuple(names.split(", ")) for key, names in COUNTS.items()}
+_OF_A_TOWN = tuple(name for name in _COUNTS["date"] if name not in TRACKS["time"])
+_OF_A_BUS = tuple(name for name in (*POSITIONS["vehicle"], *POSITIONS["trip"]) if name != "id")
+# A file is of the first kind whose columns it has.
+SIGNS = (
+    ("station", (TRACKS["x"], TRACKS["y"])),
+    ("bus", (_OF_A_BUS, POSITIONS["latitude"])),
+    ("footfall", (_COUNTS["date"], _COUNTS["count"])),
+    ("bus", (POSITIONS["time"], POSITIONS["latitude"], POSITIONS["longitude"])),
+    ("bus", (("stop_id", "trip_id", "shape_id", "route_id", "stop_lat"),)),
+    ("station", (TRACKS["time"], TRACKS["id"])),
+    ("footfall", (_OF_A_TOWN,)),
+)
+LINES_TRIED = (1, 12)  # a search for a header that is not there is slow
+
+
+def model_for(files: Iterable[Path]) -> str | None:
+    """None if no file says. Reading them as tracks then names what is missing."""
+    for path in files:
+        if kind := _kind(path):
+            return kind
+    return None
+
+
+def _kind(path: Path) -> str | None:
+    if path.is_dir() or is_feed(path) or path.suffix.casefold() == ".zip":
+        return "bus"
+    with suppress(InputError):  # the reader will give the cause
+        lines = read_head(path).splitlines(keepends=True)
+        for count in LINES_TRIED:
+            for model, sign in SIGNS:
+                columns = {names[0]: Column(names) for names in sign}
+                with suppress(InputError):
+                    header = find_header(path.name, b"".join(lines[:count]), columns)
+                    if all(map(header.places, columns.values())):
+                        return model
+    return None
