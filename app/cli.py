@@ -30,11 +30,36 @@ def _add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", action="append", default=[], metavar="FILE", help="replay a file of real data"
     )
+    _add_model_argument(parser)
+
+
+def _add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", action="append", default=[], metavar="FILE", help="add a model from your own Python file"
+    )
+
+
+def _add_own_models(arguments: argparse.Namespace) -> None:
+    """The first of them is the scenario, unless another is named."""
+    for file in getattr(arguments, "model", ()):
+        name = import_module("dust_engine.plugins").add_model(file)
+        if getattr(arguments, "scenario", "") is None and "model.name" not in dict(arguments.set):
+            arguments.scenario = name
 
 
 def _add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="save the results in this folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _add_study_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_scenario_arguments(parser)
+    parser.add_argument("--repeats", type=int, metavar="N", help="how many truths every choice is tried on")
+    parser.add_argument("--target", type=float, metavar="ERROR", help="find the least that stays under this")
+    parser.add_argument("--score", metavar="NAME", help="a score of `run --json` (default: error.analysis)")
+    parser.add_argument("--workers", type=int, metavar="N", help="local processes (default: one a core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    _add_output_arguments(parser)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,11 +73,32 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
-    commands.add_parser("list", help="list the presets, models, sensors and filters")
+    _add_model_argument(commands.add_parser("list", help="list the presets, models, sensors and filters"))
+
+    check = commands.add_parser("check", help="say what in a model of your own breaks the contract")
+    check.add_argument("file", help="the model's Python file, or the name of an installed one")
 
     run = commands.add_parser("run", help="run one scenario and print its scores")
     _add_scenario_arguments(run)
     _add_output_arguments(run)
+
+    sweep = commands.add_parser(
+        "sweep", help="vary settings, or run a study, to find how much data is needed"
+    )
+    sweep.add_argument(
+        "--vary", action="append", type=_setting, default=[], metavar="KEY=A,B,C", help="try these values"
+    )
+    _add_study_arguments(sweep)
+
+    place = commands.add_parser(
+        "place", help="choose where to put cameras (default scenario: station-counts)"
+    )
+    place.add_argument("--cameras", type=int, metavar="N", help="default: 4, or with --target at most 12")
+    place.add_argument(
+        "--radius", type=float, metavar="METRES", help="default: that of the scenario's cameras"
+    )
+    place.add_argument("--random", type=int, metavar="N", help="random choices to check against (default: 9)")
+    _add_study_arguments(place)
     return parser
 
 
@@ -62,6 +108,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(0, "serve")
     try:
         arguments = _parser().parse_args(words)
+        _add_own_models(arguments)
         import_module(f"dust_app.commands.{arguments.command}").main(arguments)
     except InputError as refusal:
         print(f"dustlab: {refusal}", file=sys.stderr)

@@ -1,19 +1,24 @@
-"""Every model, sensor and filter by name. Listing them imports none of them.
+"""Every model, sensor and filter by name. Listing the built-in ones imports none of them.
 
 A part is a file or folder in the folder of its kind, holding one class of that kind. Its docstring opens
-with "Title: summary".
+with "Title: summary". People's own models come from `plugins`, and their presets from their classes.
 """
 
 import ast
+import sys
 from functools import cache
 from importlib import import_module, resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import tomli_w
+
+from dust_engine import plugins
 from dust_engine.errors import InputError
 from dust_engine.settings import suggest
 
 KINDS = ("model", "sensor", "filter")
+USUAL_PRESET = {"sensor.name": "tracks", "filter.name": "enkf", "run.ticks": 200}
 
 
 class Entry(NamedTuple):
@@ -21,22 +26,28 @@ class Entry(NamedTuple):
     summary: str
 
 
-@cache
 def entries(kind: str) -> dict[str, Entry]:
+    return built_in(kind) | {name: _own_entry(name) for name in _own_names(kind)}
+
+
+@cache
+def built_in(kind: str) -> dict[str, Entry]:
     found = {}
     folder = Path(__file__).parent / f"{kind}s"
     for path in [*folder.glob("[a-z]*.py"), *folder.glob("*/__init__.py")]:
         name = path.stem if path.parent == folder else path.parent.name
         if name != "common":
-            docstring = ast.get_docstring(ast.parse(path.read_bytes())) or ""
-            title, _, summary = docstring.partition("\n")[0].partition(": ")
-            found[name.replace("_", "-")] = Entry(title, summary[:1].upper() + summary[1:])
+            found[name.replace("_", "-")] = _entry(name, ast.get_docstring(ast.parse(path.read_bytes())))
     return dict(sorted(found.items()))
 
 
 def load(kind: str, name: object, section: str = "") -> Any:
-    if not isinstance(name, str) or name not in entries(kind):
-        raise InputError(f"{section or kind}.name cannot be {name!r}. {suggest(str(name), entries(kind))}")
+    if not isinstance(name, str) or name not in built_in(kind):
+        if isinstance(name, str) and name in _own_names(kind):
+            return plugins.checked_class(name)
+        advice = suggest(str(name), [*built_in(kind), *_own_names(kind)])
+        advice += " Add a model of your own with --model FILE." if kind == "model" else ""
+        raise InputError(f"{section or kind}.name cannot be {name!r}. {advice}")
     base = getattr(import_module(f"dust_engine.{kind}"), kind.capitalize())
     module = import_module(f"dust_engine.{kind}s.{name.replace('-', '_')}")
     classes = (
@@ -47,6 +58,57 @@ def load(kind: str, name: object, section: str = "") -> Any:
 
 def presets() -> dict[str, str]:
     """Each preset's TOML text, by name."""
+    texts: dict[str, str] = {}
+    for name in _own_names("model"):
+        try:
+            with plugins.blaming(name):
+                texts |= own_presets(name, plugins.model_class(name))
+        except InputError:  # a broken package spoils nothing else, and choosing its model gives the cause
+            texts |= own_presets(name, object)
+    return dict(sorted((texts | built_in_presets()).items()))
+
+
+def built_in_presets() -> dict[str, str]:
     files = resources.files("dust_assets").joinpath("presets").iterdir()
-    texts = {file.name.removesuffix(".toml"): file.read_text(encoding="utf-8") for file in files}
-    return dict(sorted(texts.items()))
+    return {file.name.removesuffix(".toml"): file.read_text(encoding="utf-8") for file in files}
+
+
+def own_presets(name: str, model: type) -> dict[str, str]:
+    """The TOML of a model's `preset`, under its own name, and of each of its `scenes` on top of that."""
+    scenes = {f"{name}-{scene}": values for scene, values in getattr(model, "scenes", {}).items()}
+    usual = {"summary": _described(name, model).summary, **USUAL_PRESET, **getattr(model, "preset", {})}
+    texts = {}
+    for scene, values in ({name: {}} | scenes).items():
+        document: dict[str, Any] = {}
+        for key, value in {**usual, **values, "model.name": name}.items():
+            section, _, setting = key.rpartition(".")
+            plain = value.item() if hasattr(value, "item") else value  # TOML knows no NumPy numbers
+            (document.setdefault(section, {}) if section else document)[setting] = plain
+        texts[scene] = tomli_w.dumps(document)
+    return texts
+
+
+def _own_names(kind: str) -> list[str]:
+    return [name for name in plugins.names() if name not in built_in(kind)] if kind == "model" else []
+
+
+def _own_entry(name: str) -> Entry:
+    try:
+        return _described(name, plugins.model_class(name))
+    except InputError as refusal:
+        return Entry(name, str(refusal))
+
+
+def _described(name: str, model: type) -> Entry:
+    if model is object:
+        return Entry(name, "This model cannot be loaded.")
+    module = sys.modules.get(model.__module__) if model.__module__ != "__main__" else None
+    return _entry(name, model.__doc__ or (module and module.__doc__))
+
+
+def _entry(name: str, docstring: str | None) -> Entry:
+    line = (docstring or "").strip().partition("\n")[0]
+    title, colon, summary = line.partition(": ")
+    if not colon:
+        title, summary = name.replace("-", " ").capitalize(), line
+    return Entry(title, summary[:1].upper() + summary[1:])

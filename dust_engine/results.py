@@ -3,7 +3,7 @@
 import csv
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -68,22 +68,40 @@ class _Unread(Judge):
         self.forecast = (slots, estimate(self.model, moment.ensemble, slots)) if len(slots) else None
 
 
-def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> None:
-    scores, quantities = list(experiment.described_scores()), experiment.model.quantities
+def columns(experiment: Experiment) -> tuple[list[str], list[str]]:
+    """The headings of the errors and of the estimates."""
+    scores, quantities = experiment.described_scores(), experiment.model.quantities
+    return (
+        ["time", *(name.removeprefix("error.") for name in scores)],
+        ["time", "id", "stage", *quantities, *(f"{name}_sd" for name in quantities)],
+    )
+
+
+def rows_by_moment(
+    experiment: Experiment, moments: Iterable[Moment]
+) -> Iterator[tuple[Moment, tuple, list[tuple]]]:
+    """Each moment, with its row of errors and its rows of estimates."""
+    scores, permanent = list(experiment.described_scores()), experiment.model.permanent
     unread = _Unread(experiment.model)
-    if experiment.model.permanent:
+    if permanent:
         experiment.judges.append(unread)
+    for moment in moments:
+        errors = (clock_of(experiment).written(moment.clock), *map(moment.score, scores))
+        estimated = moment.updates or permanent
+        yield moment, errors, estimate_rows(experiment, moment, unread.forecast) if estimated else []
+
+
+def _write(experiment: Experiment, moments: Iterable[Moment], folder: Path) -> None:
     with (
         (folder / "errors.csv").open("w", newline="", encoding="utf-8") as errors_file,
         (folder / "estimates.csv").open("w", newline="", encoding="utf-8") as estimates_file,
     ):
         errors, estimates = csv.writer(errors_file), csv.writer(estimates_file)
-        errors.writerow(["time", *(name.removeprefix("error.") for name in scores)])
-        estimates.writerow(["time", "id", "stage", *quantities, *(f"{name}_sd" for name in quantities)])
-        for moment in moments:
-            errors.writerow([clock_of(experiment).written(moment.clock), *map(moment.score, scores)])
-            if moment.updates or experiment.model.permanent:
-                estimates.writerows(estimate_rows(experiment, moment, unread.forecast))
+        for writer, headings in zip((errors, estimates), columns(experiment), strict=True):
+            writer.writerow(headings)
+        for _, scores, rows in rows_by_moment(experiment, moments):
+            errors.writerow(scores)
+            estimates.writerows((time, as_text(label), *rest) for time, label, *rest in rows)
     (folder / "scenario.toml").write_text(experiment.scenario.to_toml(), encoding="utf-8")
 
 
@@ -104,5 +122,5 @@ def estimate_rows(
     for stage, some, (mean, spread) in parts:
         labels = experiment.source.label(moment.ensemble.ids[some]).tolist()
         numbers = np.hstack([mean + model.origin, spread]).round(5).tolist()
-        rows += [(time, as_text(label), stage, *row) for label, row in zip(labels, numbers, strict=True)]
+        rows += [(time, label, stage, *row) for label, row in zip(labels, numbers, strict=True)]
     return rows
