@@ -34,10 +34,9 @@ def test_without_identities_only_shared_parameters_move(experiment, name):
     run = experiment("station-counts", name=name, model_agents=100)
     list(run.advance(100))
     run.forecast(200)
-    before = run.observe().ensemble.copy()
-    run.update()
-    np.testing.assert_array_equal(run.ensemble["since"], before["since"])
-    np.testing.assert_allclose(run.ensemble["x"], before["x"], atol=1e-3)
+    (counts,), before = run.observe().observations, run.ensemble.copy()
+    run.filter.analyse(run.model, run.ensemble, counts, np.random.default_rng(1))
+    np.testing.assert_array_equal(run.ensemble.agents, before.agents)
     assert not np.allclose(run.ensemble["arrival_rate"], before["arrival_rate"])
 
 

@@ -128,15 +128,13 @@ def test_results_follow_the_seed_and_not_the_threads_or_pauses(experiment, prese
 
 
 def test_resampling_copies_every_field_together(experiment):
-    run = experiment(
-        "station", threshold=1, model_share_spread=1, sensor_noise=20, sensor_interval=30, **PLAIN_PF
-    )
+    run = experiment("station", threshold=1, sensor_noise=20, sensor_interval=30, **PLAIN_PF)
     run.forecast(30)
 
     for observation in run.observe().observations:
         run.model.notice(run.ensemble, observation, np.random.default_rng(1))
     before, after = run.ensemble.copy(), run.update().ensemble
-    parents = abs(after["exit_share_1"][:, None] - before["exit_share_1"]).argmin(axis=1)
+    parents = abs(after["x"][:, :, None] - before["x"][:, None]).sum(axis=0).argmin(axis=1)
     assert len(set(parents)) < 100
     # The repair that follows may round.
     np.testing.assert_allclose(after.agents, before.agents[..., parents], atol=1e-3)

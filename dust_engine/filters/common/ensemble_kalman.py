@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dust_engine.errors import InputError
+from dust_engine.estimates import estimate
 from dust_engine.filter import Diagnostics, Filter
 from dust_engine.filters.common.inflation import (
     inflate,
@@ -21,6 +22,7 @@ from dust_engine.sensor import Observation, Sensor, Sighting
 from dust_engine.settings import number
 from dust_engine.state import State
 
+FAR_OFF = 5.0  # standard deviations
 FEW_REFLECTIONS = 6  # enough to stop stray members from building up, at a small share of the update's cost
 
 
@@ -55,7 +57,9 @@ class EnsembleKalman(Filter):
                 continue
             slots = None if model.reach else observation.slots
             if not model.reach:
-                recover_lost(model, state, observation, self.refresh, rng)
+                doubtful = observation if self.refresh else _far_off(model, state, observation)
+                if len(doubtful):
+                    recover_lost(model, state, doubtful, self.refresh, rng)
             if not self.inflation:
                 inflate_adaptively(model, state, observation, self.rescue)
             elif self.rescue:
@@ -74,6 +78,19 @@ class EnsembleKalman(Filter):
     def analyse(self, model: Model, state: State, observation: Observation, rng: np.random.Generator) -> None:
         """Move the ensemble by one sensor's readings."""
         raise NotImplementedError
+
+
+def _far_off(model: Model, state: State, sighting: Sighting) -> Sighting:
+    """The readings of agents who are surely lost.
+
+    Resampling drops a needless fresh guess at once, but regression keeps it and widens the ensemble. So
+    these filters restart fewer agents than a particle filter does.
+    """
+    mean, spread = estimate(model, state, sighting.slots)
+    far = ((sighting.values - mean) ** 2 / (spread**2 + sighting.noise[:, None] ** 2)).sum(
+        axis=1
+    ) > FAR_OFF**2
+    return Sighting(sighting.values[far], sighting.noise[far], sighting.slots[far])
 
 
 def rotate_agents(state: State, slots: np.ndarray, rng: np.random.Generator) -> None:
