@@ -35,7 +35,7 @@ class Counts(Sensor):
     undercount = number(0, 0, 1, "Share of people whom a camera misses, unknown to the filter.", live=True)
 
     def check(self, model: Model) -> None:
-        if not isinstance(model, Crowd) and len(model.quantities) != 1:
+        if not isinstance(model, Crowd) and model.quantities != ("count",):
             raise InputError("counts needs people on a floor, or sites that each have a count. Use tracks.")
         if not isinstance(model, Crowd):
             self._numbers(math.inf)  # a file's sites are not known yet
