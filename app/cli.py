@@ -30,7 +30,49 @@ def _add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", action="append", default=[], metavar="FILE", help="replay a file of real data"
     )
+    parser.add_argument("--example", metavar="NAME", help="download and replay zara01 or students003")
     _add_model_argument(parser)
+
+
+def _seconds(typed: str) -> float:
+    if not 0 <= (seconds := float(typed)) <= 86_400:
+        raise argparse.ArgumentTypeError(f"{typed!r} must be a number of seconds from 0 to 86,400")
+    return seconds
+
+
+def _add_feed_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("live feeds").add_argument
+    add(
+        "--feed",
+        metavar="SOURCE",
+        help="follow a growing file, - (standard input) or a GTFS-realtime address",
+    )
+    add("--poll", type=_seconds, metavar="S", help="seconds between requests to an address (default: 15)")
+    add("--wait", type=_seconds, metavar="S", help="how late a row may be (default: 1, or 60 for buses)")
+    add("--give-up", type=_seconds, metavar="S", help="end after this long with no new rows (default: never)")
+
+
+def _add_own_data(arguments: argparse.Namespace) -> None:
+    if hasattr(arguments, "feed"):
+        if "-" in arguments.data and not arguments.feed:
+            arguments.feed, arguments.data = "-", [name for name in arguments.data if name != "-"]
+        if not arguments.feed and (arguments.poll, arguments.wait, arguments.give_up) != (None,) * 3:
+            raise InputError("--poll, --wait and --give-up need --feed.")
+    if any("://" in name for name in getattr(arguments, "data", ())):
+        raise InputError("--data takes files. To poll a GTFS-realtime address, use --feed.")
+    if getattr(arguments, "example", None):
+        examples = import_module("dust_engine.data.examples")
+        if arguments.data or getattr(arguments, "feed", None):
+            raise InputError("--example is a file of its own. Leave out --data and --feed.")
+        try:
+            arguments.data = [str(examples.fetch_example(arguments.example))]
+        except examples.Unavailable as reason:
+            if arguments.command != "serve":
+                raise
+            arguments.set = [pair for pair in arguments.set if not pair[0].startswith("data.")]
+            print(f"{reason} Opening without it.", file=sys.stderr)
+        else:
+            arguments.set = [*examples.SETTINGS.items(), *arguments.set]
 
 
 def _add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -70,6 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = commands.add_parser("serve", help="open the dashboard (the default)")
     _add_scenario_arguments(serve)
+    _add_feed_arguments(serve)
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
@@ -80,6 +123,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run one scenario and print its scores")
     _add_scenario_arguments(run)
+    _add_feed_arguments(run)
     _add_output_arguments(run)
 
     sweep = commands.add_parser(
@@ -109,6 +153,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(words)
         _add_own_models(arguments)
+        _add_own_data(arguments)
         import_module(f"dust_app.commands.{arguments.command}").main(arguments)
     except InputError as refusal:
         print(f"dustlab: {refusal}", file=sys.stderr)

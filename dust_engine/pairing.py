@@ -83,7 +83,7 @@ class Pairing:
     ) -> tuple[np.ndarray, np.ndarray]:
         if self._assimilates or not len(points) or not chances.any():
             area = math.prod(self._model.floor_size)
-            return Detected(points, np.full(len(points), noise), 1, CLUTTER, area)._pair(
+            return Detected(points, np.full(len(points), noise), 1, CLUTTER, area).pair(
                 self._model, state, chances
             )
         # An ensemble that is never corrected says little, so the nearest earlier detection is taken.

@@ -80,7 +80,7 @@ class Replay:
         assert frame
         states = (ensemble,) if ensemble is free_run else (ensemble, free_run)
         self._frames.refit(self.model, states)
-        clock, ids, values = frame.time, frame.ids, frame.values - self.model.origin
+        clock, ids, values = frame.time, frame.ids, np.subtract(frame.values, self.model.origin, order="C")
         if self._pairing:
             updates = bool(self._due(clock, self._time_before))
             if updates:
@@ -92,8 +92,8 @@ class Replay:
             used, held = np.full(len(ids), updates), self._slot_of[ids] != NOBODY
         else:
             used, held = self._select(frame)
-            updates, self._read_at[ids] = bool(used.any()), clock
-        self._next, self._place, self._time_before = None, frame.next_place, clock
+            updates = bool(used.any())
+        self._pass(frame)
         new = used & ~held
         if updates:
             self._dismiss(clock, states)
@@ -123,6 +123,19 @@ class Replay:
     def totals(self) -> dict[str, Any]:
         counts = {"first_sightings": self.first_sightings, "unscored_rows": self.unscored}
         return {f"data.{name}": value for name, value in (counts | {"report": list(self.report)}).items()}
+
+    def on_time(self) -> np.ndarray:
+        """[row] which rows `data.every` keeps. It uses up a replay that has not begun."""
+        kept = []
+        while frame := self._peek():
+            kept.append(self._select(frame)[0])
+            self._pass(frame)
+        return np.concatenate(kept)
+
+    def _pass(self, frame: Frame) -> None:
+        if not self._pairing:
+            self._read_at[frame.ids] = frame.time
+        self._next, self._place, self._time_before = None, frame.next_place, frame.time
 
     def _peek(self) -> Frame | None:
         if self._next is None and (frame := self._frames.frame(self._place)):

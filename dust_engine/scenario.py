@@ -83,10 +83,12 @@ class Scenario:
             own, source = _read_file(Path(source), presets), None
         name = settings.get("model.name", own.values.get("model.name"))
         files = tuple(Path(path).resolve() for path in data) or own.files
-        if files and name is None and source is None:
-            from dust_engine.data.kinds import model_for  # a twin does without the readers
+        suited = {}
+        if files:
+            from dust_engine.data.kinds import layout_defaults, model_for  # a twin does without the readers
 
-            name = model_for(files)
+            name = model_for(files) if name is None and source is None else name
+            suited = layout_defaults(files[0])
         if name is not None:
             catalogue.load("model", name)
         preset = _parse(presets[str(source or name or "station")], "The preset", Path())
@@ -94,7 +96,7 @@ class Scenario:
             preset = _parse(presets[name], "The preset", Path())
         if files or preset.files:
             preset = _for_replay(preset, own_files=not files)
-        values, files = preset.values, files or preset.files
+        values, files = preset.values | suited, files or preset.files
         if own.values.keys() & {"sensor.name"}:
             values = {key: value for key, value in values.items() if not re.match(r"sensor\d", key)}
         values = _overlay(_overlay(values, own.values), settings)

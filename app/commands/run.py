@@ -16,12 +16,22 @@ from dust_engine.scenario import Scenario
 
 
 def main(arguments: Namespace) -> None:
-    experiment = Experiment(Scenario.load(arguments.scenario, dict(arguments.set), arguments.data))
+    experiment: Experiment
+    following = None
+    if arguments.feed:
+        from dust_app.following import Following
+
+        following = Following(arguments)
+        experiment, moments = following.experiment, following.moments()
+    else:
+        experiment = Experiment(Scenario.load(arguments.scenario, dict(arguments.set), arguments.data))
+        moments = _with_progress(experiment)
     for sentence in experiment.source.report:
         print(sentence, file=sys.stderr)
-    moments = _with_progress(experiment)
     if arguments.out:
         save_run(experiment, moments, Path(arguments.out), keep=[Path(arguments.scenario or "")])
+        if following:
+            following.save_forecasts(Path(arguments.out))
     else:
         for _ in moments:
             pass

@@ -1,5 +1,6 @@
 """Which model replays some files, from their columns."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -8,12 +9,14 @@ from dust_engine.data.count_file import HEADINGS as COUNTS
 from dust_engine.data.header import Column, find_header
 from dust_engine.data.table import read_head
 from dust_engine.data.track_file import HEADINGS as TRACKS
+from dust_engine.data.track_file import Reading, find_layout
+from dust_engine.data.track_layouts import PETRACK
 from dust_engine.data.transit.columns import POSITIONS
 from dust_engine.data.transit.feed import is_feed
 from dust_engine.errors import InputError
 
 _COUNTS = {key: tuple(names.split(", ")) for key, names in COUNTS.items()}
-_OF_A_TOWN = tuple(name for name in _COUNTS["date"] if name not in TRACKS["time"])
+_OF_A_TOWN = tuple(name for name in _COUNTS["date"] if name not in ("time", "timestamp"))
 _OF_A_BUS = tuple(name for name in (*POSITIONS["vehicle"], *POSITIONS["trip"]) if name != "id")
 # A file is of the first kind whose columns it has.
 SIGNS = (
@@ -22,7 +25,7 @@ SIGNS = (
     ("footfall", (_COUNTS["date"], _COUNTS["count"])),
     ("bus", (POSITIONS["time"], POSITIONS["latitude"], POSITIONS["longitude"])),
     ("bus", (("stop_id", "trip_id", "shape_id", "route_id", "stop_lat"),)),
-    ("station", (TRACKS["time"], TRACKS["id"])),
+    ("station", (("time", "t", "timestamp", "seconds", "frame"), TRACKS["id"])),
     ("footfall", (_OF_A_TOWN,)),
 )
 LINES_TRIED = (1, 12)  # a search for a header that is not there is slow
@@ -34,6 +37,15 @@ def model_for(files: Iterable[Path]) -> str | None:
         if kind := _kind(path):
             return kind
     return None
+
+
+def layout_defaults(path: Path) -> dict[str, float]:
+    """Settings that suit a file's layout better than the model's own do."""
+    with suppress(InputError):
+        head = read_head(path)
+        if head.lstrip().startswith(b"#") and find_layout(path.name, head, Reading()).family == PETRACK:
+            return {"sensor.noise": 0.01}  # experiments track marked caps from overhead
+    return {}
 
 
 def _kind(path: Path) -> str | None:
@@ -48,4 +60,6 @@ def _kind(path: Path) -> str | None:
                     header = find_header(path.name, b"".join(lines[:count]), columns)
                     if all(map(header.places, columns.values())):
                         return model
+        if re.match(rb"(?i)\W*time(stamp)?\W.*\s+\W*\d+[/.-]\d+[/.-]\d+", b"".join(lines[:2])):
+            return "footfall"  # a column for each camera, beside dates
     return None

@@ -48,7 +48,7 @@ def take_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A recording's times, ids and values. Filling them block by block avoids full-size temporaries."""
     new_times, new_ids = np.empty(len(order)), np.empty(len(order), dtype=np.int64)
-    values = np.empty((len(order), len(quantities)))
+    values = np.empty((len(order), len(quantities)), order="F")  # by column, for a quick extent
 
     def fill(start: int) -> None:
         block = slice(start, start + BLOCK_ROWS)

@@ -38,7 +38,10 @@ class Table:
     def text(self, key: str) -> pd.Categorical:
         """A column without surrounding spaces, with accents composed; NaN where the reading is missing."""
         written = pd.Categorical(self.cells[key])
-        return relabelled(written, _tidy(pd.Series(written.categories, dtype="str")).str.normalize("NFC"))
+        spellings = _tidy(pd.Series(written.categories, dtype="str"))
+        return relabelled(
+            written, spellings if spellings.str.isascii().all() else spellings.str.normalize("NFC")
+        )
 
     def numbers(self, *keys: str, whole: bool = False) -> list[np.ndarray]:
         """Columns as finite floats, NaN where the reading is missing.

@@ -72,8 +72,8 @@ class Reading:
     def wanted(self, name: str, header: Header) -> dict[str, Column]:
         """The columns to read, of those that this header has."""
         has = {key for key, column in self.known.items() if header.places(column)}
-        asked = self.headings.get("frame") or (self.frame_rate and not self.headings.get("time"))
-        by_frame = asked or ("frame" in has and "time" not in has and not self.headings.get("time"))
+        suits_frames = ("frame" in has) + bool(self.frame_rate) > ("time" in has)
+        by_frame = self.headings.get("frame") or (suits_frames and not self.headings.get("time"))
         keys = ["frame" if by_frame else "time", "id", "x", "y"]
         if self.headings.get("id", "").casefold() == NO_IDS:
             keys.remove("id")

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from dust_engine.clock import Clock
+from dust_engine.data.examples import CREDIT, cache_folder
 from dust_engine.data.ordering import number_ids, sort_rows, take_rows
 from dust_engine.data.track_file import Reading, TrackFile, read_track_file
 from dust_engine.data.wording import counted, quoted
@@ -16,6 +17,7 @@ from dust_engine.errors import InputError
 from dust_engine.recording import Recording
 
 SAMPLE_ROWS = 50_000  # for the speed
+BANDS = 1 << 18
 FASTEST = 12.0  # m/s; no crowd keeps this up, so its lengths are not in metres
 
 
@@ -36,8 +38,8 @@ def read_tracks(
         order, repeats = sort_rows(times, ids, len(labels))
         _refuse_clashes(files, order[repeats - 1], order[repeats], times, labels, ids, x, y)
     else:
-        ids, labels, order = np.zeros(len(times), np.int8), np.empty(0, object), np.lexsort((y, x, times))
-        repeats = np.flatnonzero(np.all([np.diff(column[order]) == 0 for column in (times, x, y)], 0)) + 1
+        ids, labels = np.zeros(len(times), np.int8), np.empty(0, object)
+        order, repeats = _by_place(times, x, y)
     notes = [note for file in files for note in file.notes]
     if len(repeats):
         first = _place(files, order[repeats].min())
@@ -53,6 +55,7 @@ def read_tracks(
             )
         if not any("in metres" in note for note in notes):
             notes.append("No unit of length is stated, so x and y are in metres (data.unit).")
+    notes += [CREDIT] * any(Path(path).parent == cache_folder().resolve() for path in paths)
     what = counted(len(labels), "person", "people") if named else "anonymous detections"
     start, end = (clock.shown(t, True) if clock.dated else f"{t:.15g} s" for t in (times[0], times[-1]))
     names = ", ".join(file.name for file in files)
@@ -80,6 +83,18 @@ def _refuse_clashes(
             f"{_place(files, other)}: id {quoted(labels[ids[one]])} at {times[one]:.15g} s "
             f"already has a different position ({_place(files, one)}).{advice}"
         )
+
+
+def _by_place(times: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The order by time, x and y, and the places in it that repeat the row before them."""
+    # Only rows in the same narrow band of x need the slow sort by three keys.
+    low, span = x.min(), np.ptp(x) or 1
+    order, ties = sort_rows(times, ((x - low) * ((BANDS - 1) / span)).astype(np.int32), BANDS)
+    places = np.union1d(ties - 1, ties)
+    rows = order[places]
+    order[places] = rows[np.lexsort((y[rows], x[rows], times[rows]))]
+    same = [column[order[ties]] == column[order[ties - 1]] for column in (x, y)]
+    return order, ties[same[0] & same[1]]
 
 
 def _fast_speed(times: np.ndarray, ids: np.ndarray, positions: np.ndarray) -> float:

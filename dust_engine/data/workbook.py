@@ -79,7 +79,7 @@ def _main_sheet(name: str, book: CalamineWorkbook) -> tuple[Any, list[str]]:
     largest, headers = None, {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if sheet.height:
                 rows = sheet.to_python(nrows=MAX_HEADER_LINE)
                 headers[about.name] = max(([cell for cell in row if cell != ""] for row in rows), key=len)

@@ -63,7 +63,7 @@ class Detected(Points):
     def interpreted(self, model: Model, state: State) -> Sighting:
         """Give each detection to at most one person, and mend the crowd where the two disagree."""
         here = model.present(state) @ state.weights
-        slots, seen = self._pair(model, state, here)
+        slots, seen = self.pair(model, state, here)
         book = state.memory.setdefault("detections", _Bookkeeping(len(here)))
         book.ids[here > 0.5] = state.ids[here > 0.5]
         book.all_missed = np.where(here > 0, book.all_missed * (1 - self.chance), 1)
@@ -75,7 +75,7 @@ class Detected(Points):
             self._restore(model, state, book, np.delete(self.values, seen, axis=0), here == 0)
         return Sighting(self.values[seen], self.noise[seen], slots)
 
-    def _pair(self, model: Model, state: State, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pair(self, model: Model, state: State, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Slots and their detections, by the likeliest pairing (global nearest neighbour)."""
         slots = (here > 0.02).nonzero()[0]
         if not len(self) or not len(slots):

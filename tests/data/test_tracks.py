@@ -46,7 +46,9 @@ def test_files_are_joined_and_people_numbered_by_first_appearance(read):
 
 
 def test_every_row_set_aside_is_counted(read):
-    recording = read(HEADER + "0,1,1,2\n\n1,1,,2\nNaN,2,1,2\n2,NA,1,2\n0,1,1.0,2\n3,1,5,6\n4,1,5, n/a\n", unit="m")
+    recording = read(
+        HEADER + "0,1,1,2\n\n1,1,,2\nNaN,2,1,2\n2,NA,1,2\n0,1,1.0,2\n3,1,5,6\n4,1,5, n/a\n", unit="m"
+    )
     assert rows_of(recording) == [(0, "1", 1, 2), (3, "1", 5, 6)]
     assert recording.report == (
         "Read 2 rows of 1 person, from 0 s to 3 s, in a.csv.",

@@ -134,9 +134,7 @@ class Bus(BusSettings):
         from dust_engine.data.transit.recording import read_buses
 
         assert isinstance(data, BusFileSettings)
-        keys = ("time", "vehicle", "latitude", "longitude", "trip", "direction")
-        headings = {key: getattr(data, key) for key in keys} | {"route": data.route_column}
-        return read_buses(files, headings, data.route, data.timezone, data.date_order)
+        return read_buses(files, data.headings(), data.route, data.timezone, data.date_order)
 
     def fitted_to(self, recording: Recording) -> Any:
         from dust_engine.models.bus.real_route import RealRoute

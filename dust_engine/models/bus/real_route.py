@@ -1,14 +1,14 @@
 """Buses on real lines. GPS cannot tell boarding from traffic there, so a stretch's time holds both."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dust_engine.data.transit.line import Line
-from dust_engine.data.transit.recording import BusRecording
+from dust_engine.data.transit.recording import BusRecording, Run
 from dust_engine.models.bus import road as roads
 from dust_engine.models.bus.judge import ArrivalJudge
 from dust_engine.models.bus.road import Learnt, Road
@@ -27,10 +27,24 @@ class RealRoute(BusSettings):
         """Of the recording, only the layout is used: the lines, and each run's vehicle and timetable."""
         super().__init__(**settings)
         assert isinstance(recording, BusRecording)
-        self.lines, self.runs = recording.lines, recording.runs
-        self.run_lines = np.array([run.line for run in self.runs])
         self._clock_start = float(recording.times[0]) - START
-        self._vehicles = np.unique(recording.labels, return_inverse=True)[1]
+        self.take_up(recording.lines, recording.runs, recording.labels, ())
+
+    def take_up(
+        self, lines: tuple[Line, ...], runs: tuple[Run, ...], vehicles: Iterable[str], states: Iterable[State]
+    ) -> None:
+        """A layout that extends the one so far, as a live feed's does. The states get room to learn it."""
+        if len(lines) != len(getattr(self, "lines", ())):
+            vars(self).pop("_edges", None)
+            vars(self).pop("_first_edges", None)
+        vars(self).pop("_road", None)
+        self.lines, self.runs, self.run_lines = lines, runs, np.array([run.line for run in runs])
+        numbers: dict[str, int] = {}
+        self._vehicles = np.array([numbers.setdefault(vehicle, len(numbers)) for vehicle in vehicles])
+        for state in states:
+            known, state.memory["learnt"] = state.memory["learnt"], self._nothing_learnt()
+            for old, new in zip(known, state.memory["learnt"], strict=True):
+                new[: len(old)] = old
 
     @cached_property
     def schema(self) -> Schema:
@@ -54,9 +68,7 @@ class RealRoute(BusSettings):
 
     def prior(self, members: int, key: int, known: Mapping[str, Any]) -> State:
         state = State.empty(self.schema, 0, members, key)
-        stretches, vehicles = int(self._road.edges[:, roads.STRETCH].max()) + 1, self._vehicles.max() + 1
-        shapes = ((stretches, 4), (vehicles, 2), (len(self.runs), 7), (2,))
-        state.memory["learnt"] = Learnt(*(np.zeros(shape) for shape in shapes))
+        state.memory["learnt"] = self._nothing_learnt()
         return state
 
     def step(self, state: State, until: float, threads: int = 1) -> int:
@@ -128,6 +140,11 @@ class RealRoute(BusSettings):
             learnt[:, roads.WEIGHT] > 0, learnt[:, roads.WEIGHT], np.nan
         )
         return np.diff(self.lines[line].stops) / np.bincount(edges[1:, roads.LINK].astype(int), seconds)
+
+    def _nothing_learnt(self) -> Learnt:
+        stretches, vehicles = int(self._road.edges[:, roads.STRETCH].max()) + 1, self._vehicles.max() + 1
+        shapes = ((stretches, 4), (vehicles, 2), (len(self.runs), 7), (2,))
+        return Learnt(*(np.zeros(shape) for shape in shapes))
 
     def _now(self, state: State) -> float:
         return START + state.time * self.tick

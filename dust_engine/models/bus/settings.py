@@ -36,6 +36,10 @@ class BusFileSettings(DataSettings):
     route_column = text("", "Heading of the column of route ids.")
     direction = text("", "Heading of the column of directions.")
 
+    def headings(self) -> dict[str, str]:
+        keys = ("time", "vehicle", "latitude", "longitude", "trip", "direction")
+        return {key: getattr(self, key) for key in keys} | {"route": self.route_column}
+
 
 class BusSettings(Model):
     __abstract = True

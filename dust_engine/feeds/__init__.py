@@ -1,0 +1,1 @@
+"""Live data: rows that are still arriving, handed to the same loop as a file's."""
