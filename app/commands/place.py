@@ -6,14 +6,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from dust_app.commands._studies import announce, running, save
-from dust_engine.studies.placement import USUAL_RANDOM, USUAL_REPEATS, Placement
+from dust_engine.studies.placement import USUAL_RANDOM, USUAL_REPEATS, USUAL_SCENARIO, Placement
 from dust_engine.studies.study import Study
 from dust_engine.studies.wording import table_text
 
 
 def main(arguments: Namespace) -> None:
     settings = dict(arguments.set)
-    scenario = arguments.scenario or (None if "model.name" in settings else "station-counts")
+    scenario = arguments.scenario or (None if "model.name" in settings else USUAL_SCENARIO)
     study = Study(scenario, settings, arguments.data, repeats=USUAL_REPEATS).changed(
         {}, repeats=arguments.repeats, target=arguments.target, score=arguments.score
     )
@@ -31,14 +31,7 @@ def main(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(placement.summary(), indent=2, allow_nan=False))
         return
-    checked = placement.checked()
-    median = placement.median_random(checked)
-    shown = [one for one in checked if one.choice != "random" or one is median]
-    labels = [
-        {"choice": one.choice.replace("random", "median random"), "cameras": str(one.cameras)}
-        for one in shown
-    ]
-    print(f"{table_text(placement.plan, labels, [one.row for one in shown])}\n\n{answer.as_text()}")
+    print(f"{table_text(placement.plan, *placement.listing())}\n\n{answer.as_text()}")
     if names := [site["name"] for site in placement.site_records() if "name" in site]:
         print(f"Sites, the most useful first: {', '.join(names)}")
     words = (word for key, value in placement.settings().items() for word in ("--set", f"{key}={value}"))

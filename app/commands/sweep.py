@@ -10,7 +10,7 @@ from dust_app.commands._studies import announce, running, save
 from dust_engine.studies.plan import Plan
 from dust_engine.studies.study import Study, split_values
 from dust_engine.studies.sweep import Sweep
-from dust_engine.studies.wording import table_text, value_text
+from dust_engine.studies.wording import table_text
 
 
 def main(arguments: Namespace) -> None:
@@ -34,5 +34,4 @@ def main(arguments: Namespace) -> None:
         seconds = {"runs": job.cpu_seconds, "total": time.perf_counter() - started}
         print(json.dumps(sweep.summary() | {"seconds": seconds}, indent=2, allow_nan=False))
     else:
-        labels = [{axis.key: value_text(axis, row.settings[axis.key]) for axis in plan.axes} for row in rows]
-        print(f"{table_text(plan, labels, rows)}\n\n{answer.as_text()}")
+        print(f"{table_text(plan, *sweep.listing())}\n\n{answer.as_text()}")

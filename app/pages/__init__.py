@@ -23,7 +23,10 @@ class Opening(NamedTuple):
     preset: str | None  # its name, if it is a preset with nothing changed
 
 
-PAGES = (Page("live", "/", "Live"),)
+PAGES = (
+    Page("live", "/", "Live"),
+    Page("how_much", "/how-much", "How much data?"),
+)
 
 
 def framed(module: str, regions: Mapping[str, Any]) -> pn.Template:

@@ -10,6 +10,7 @@ from bokeh.document import Document
 from bokeh.models import CustomJS, Row
 
 from dust_app.fragment import Fragment
+from dust_app.links import linked_scenario
 from dust_app.live.board import Board, shape_of
 from dust_app.live.form import OWN_SCENE, Form
 from dust_app.live.headline import Sentence, readouts, sentence
@@ -19,6 +20,7 @@ from dust_app.live.run import STAGES, Run
 from dust_app.markup import render
 from dust_app.pages import Opening, framed
 from dust_app.plots import Updates, column
+from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
 
 SPEEDS = {"0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "10": "10×", "1000": "Max"}
@@ -28,7 +30,15 @@ _DROP_OLD_PLOTS = "setTimeout(() => cb_obj.document._recompute_all_models?.())"
 
 def build(opening: Opening) -> pn.Template:
     assert pn.state.curdoc
-    return LivePage(opening, pn.state.curdoc).template
+    problem = ""
+    try:
+        if linked := linked_scenario(opening.scenario, pn.state.session_args):
+            opening = opening._replace(scenario=linked, preset=None)
+    except InputError as refusal:
+        problem = f"This link cannot be opened. {refusal}"
+    page = LivePage(opening, pn.state.curdoc)
+    page.problem = problem
+    return page.template
 
 
 class LivePage:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,14 +35,12 @@ class Series(NamedTuple):
     label: str
     colour: str
     x: list[float]
-    rows: list[Row | None]
+    rows: list[Row]
     joined: bool = True
 
     def column(self, name: str) -> np.ndarray:
         """`error`, `low`, `high` or a baseline, with NaN where there is none yet."""
-        values = [
-            row and (row.beside.get(name) if name in BASELINES else getattr(row, name)) for row in self.rows
-        ]
+        values = [row.beside.get(name) if name in BASELINES else getattr(row, name) for row in self.rows]
         return np.array(values, float)
 
 
@@ -93,6 +91,11 @@ class Charts:
         low, high = max(values.min(), values.max() / 1000), values.max()
         return float(low / 1.25), float(high * 1.25)
 
+    def shades(self, errors: np.ndarray) -> np.ndarray:
+        """From 0 to 1 along that scale, for heat maps."""
+        low, high = self.error_range(baselines=False)
+        return np.log(np.clip(errors, low, high) / low) / np.log(high / low)
+
 
 def charts_of(study: Sweep | Placement) -> Charts:
     plan = study.plan
@@ -120,11 +123,11 @@ def _add_sweep(charts: Charts, plan: Plan, rows: list[Row]) -> None:
         title, series = capital(phrase(plan, fixed)) if fixed else "", []
         for index, values in enumerate(product(*(axis.values for axis in across))):
             label = capital(phrase(plan, {across[0].key: values[0]})) if across else "Filter"
-            line: Any = [by_settings[value, *values, *rest] for value in along.values]
+            line = [by_settings[value, *values, *rest] for value in along.values]
             positions = [position for position, _ in x.ticks]
             series.append(Series(label, COLOURS[index % len(COLOURS)], positions, line, x.ordered))
         if across:
-            cells: Any = [row for one in series for row in one.rows]
+            cells = [row for one in series for row in one.rows]
             charts.heats.append(Heat(title, _scale(along, even=True), _scale(across[0], even=True), cells))
         shown = np.unique(np.linspace(0, len(series) - 1, MOST_CURVES).round().astype(int))
         kept = [series[index]._replace(colour=colour) for index, colour in zip(shown, COLOURS, strict=False)]

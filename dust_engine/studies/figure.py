@@ -68,8 +68,7 @@ def _curves(axes: Any, curves: Curves, charts: Charts) -> None:
 
 def _heat(axes: Any, heat: Heat, charts: Charts) -> None:
     errors = np.array([row.error for row in heat.rows], float).reshape(len(heat.y.ticks), -1)
-    low, high = charts.error_range(baselines=False)
-    shades = np.log(np.clip(errors, low, high) / low) / np.log(high / low)
+    shades = charts.shades(errors)
     axes.imshow(shades, "viridis_r", vmin=0, vmax=1, origin="lower", aspect="auto")
     for (y, x), error in np.ndenumerate(errors):
         if errors.size <= MOST_LABELLED and np.isfinite(error):

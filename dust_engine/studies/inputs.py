@@ -25,6 +25,12 @@ def file_keys(scenario: Scenario) -> list[str]:
     ]
 
 
+def reading_of(scenario: Scenario) -> str:
+    """The settings that say how its files are read, as against how they are thinned."""
+    declared, values = scenario.data.declared(), scenario.data.as_values()
+    return repr([value for name, value in values.items() if not declared[name].metadata.get("live")])
+
+
 class Inputs:
     def __init__(self, paths: Iterable[str]) -> None:
         self.digests = {path: _digest(Path(path)) for path in paths}
@@ -60,15 +66,12 @@ class Inputs:
         """The scenario's files, read once for all the runs that read them alike."""
         if not scenario.files:
             return None
-        data, declared = scenario.data, scenario.data.declared()
-        how = repr(
-            [value for name, value in data.as_values().items() if not declared[name].metadata.get("live")]
-        )
+        how = reading_of(scenario)
         with _opening:
             if how not in self._recordings:
                 if len(self._recordings) == KEPT_RECORDINGS:
                     del self._recordings[next(iter(self._recordings))]
-                self._recordings[how] = scenario.model.read(scenario.files, data)
+                self._recordings[how] = scenario.model.read(scenario.files, scenario.data)
             return self._recordings[how]
 
     def _unpack(self, contents: dict[str, bytes]) -> Path:

@@ -1,9 +1,8 @@
 """Where to put the cameras: chosen from the ensemble's covariances, and checked on fresh truths."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,26 +19,22 @@ from dust_engine.studies.runs import Recipe
 from dust_engine.studies.sites import MOST_CANDIDATES, Covariances, Sites, covariances, greedy_order
 from dust_engine.studies.study import Study, as_typed
 from dust_engine.studies.sweep import Sweep
-from dust_engine.studies.table import Row, as_csv, interval
-from dust_engine.studies.wording import amount, error_text, target_text
+from dust_engine.studies.table import Row, as_csv
+from dust_engine.studies.verdict import Checked, meets, rivals, verdict
 from dust_engine.variables import Variables
 
 OUTPUTS = ("sites.csv", "curve.csv", "scenario.toml", "answer.txt", "figure.png")
+USUAL_SCENARIO = "station-counts"
 USUAL_CAMERAS, USUAL_MOST, USUAL_RANDOM, USUAL_REPEATS = 4, 12, 9, 5
 PLANNING_RUNS, PLANNING_MEMBERS = 2, 200
 POINTS_ON_THE_CURVE = 8
 KEY = "sensor.cameras"
 
 
-class Checked(NamedTuple):
-    choice: str  # "chosen", "grid" or "random"
-    cameras: int
-    row: Row
-    errors: list[float | None]  # [repeat]
-
-
 class Placement:
     """With a target, `cameras` is the most to try. One thread calls `run`, and any may read."""
+
+    TABLES = ("curve.csv", "sites.csv")
 
     def __init__(
         self,
@@ -50,10 +45,8 @@ class Placement:
         limits: Limits | None = None,
     ) -> None:
         self.asked, self._options = study, {"cameras": cameras, "radius": radius, "random": random}
-        for key in sorted(
-            study.settings.keys() & {KEY, "sensor.density"} if radius else study.settings.keys() & {KEY}
-        ):
-            raise InputError(f"Leave out {key}: the cameras are for this study to place.")
+        if KEY in study.settings:
+            raise InputError(f"Leave out {KEY}: the cameras are for this study to place.")
         scenario = study.scenario_of({})
         self._study = study.changed(_counting(study, scenario.names["sensor"]))
         if scenario.files:
@@ -90,55 +83,34 @@ class Placement:
         else:
             for count in range(self.most + 1):
                 self._check(job, [self._chosen(count)])
-                if self._meets(self.checked()[-1].row):
+                if meets(self.checked()[-1].row, target):
                     break
             self.count = count
             self._check(job, self._rivals())
         self.finished = True
 
     def checked(self) -> list[Checked]:
-        rows = {id(sweep): sweep.rows() for sweep in {one[2] for one in list(self._checks)}}
+        checks = list(self._checks)
+        rows = {sweep: sweep.rows() for sweep in {one[2] for one in checks}}
         return [
-            Checked(choice, count, rows[id(sweep)][cell], sweep.errors(cell))
-            for choice, count, sweep, cell in list(self._checks)
-            if id(sweep) in rows
+            Checked(choice, count, rows[sweep][cell], sweep.errors(cell))
+            for choice, count, sweep, cell in checks
         ]
 
     def answer(self) -> Answer:
         if not self.finished:
             return Answer("There is no answer until the sites have been checked.")
-        checked, unit = self.checked(), self.plan.measure.unit
-        chosen, *_ = self._at_count(checked, "chosen")
-        if chosen.row.error is None or chosen.row.problem:
-            return Answer(
-                f"The chosen sites could not be checked. {chosen.row.problem or 'Nothing was scored.'}"
-            )
-        cameras, error = f"{self.count} chosen camera{'s' * (self.count != 1)}", error_text(chosen.row, unit)
-        result = Answer(f"With {cameras}, the error is {error}.", self.settings())
-        if self.asked.target and not self._meets(chosen.row):
-            result = Answer(
-                f"Up to {cameras} cannot keep the error under {target_text(self.plan)}: it is {error}."
-            )
-        elif self.asked.target:
-            sure = chosen.row.high is not None and chosen.row.high <= self.asked.target
-            result.sure_settings = result.settings if sure else None
-            hedge = "" if sure else " on average, but not surely"
-            lead = (
-                f"With {cameras}, the error stays" if self.count else "Even with no camera, the error stays"
-            )
-            result.sentence = f"{lead} under {target_text(self.plan)}{hedge}: {error}."
-        rivals = {"the median random choice": self.median_random(checked)}
-        rivals["a regular grid"] = next(iter(self._at_count(checked, "grid")), None)
-        for name, rival in rivals.items():
-            if rival and rival.row.error and not rival.row.problem:
-                result.sentence += f" {_compared(chosen, rival, name, unit)}"
-        result.notes = self._notes(checked)
-        return result
+        return verdict(self.plan, self.checked(), self.count, self.settings())
 
-    def median_random(self, checked: list[Checked]) -> Checked | None:
-        """Of an even number, the better of the middle two."""
-        scored = [one for one in self._at_count(checked, "random") if one.row.error is not None]
-        return sorted(scored, key=lambda one: one.row.error or 0)[(len(scored) - 1) // 2] if scored else None
+    def listing(self) -> tuple[list[dict[str, str]], list[Row]]:
+        """The labels and rows to show: the curve, the grid and the median random choice."""
+        checked = self.checked()
+        shown = [one for one in checked if one.choice == "chosen"] + list(rivals(checked).values())
+        labels = [
+            {"choice": one.choice.replace("random", "median random"), "cameras": str(one.cameras)}
+            for one in shown
+        ]
+        return labels, [one.row for one in shown]
 
     def settings(self) -> dict[str, Any]:
         """What to set, on top of what was asked, to run with the chosen cameras."""
@@ -159,22 +131,29 @@ class Placement:
     def summary(self) -> dict[str, Any]:
         """As `place --json` prints it."""
         checked, measure = self.checked(), self.plan.measure
-        errors = {choice: next(iter(self._at_count(checked, choice)), None) for choice in ("chosen", "grid")}
-        errors["random_median"] = self.median_random(checked)
+        errors = {one.choice: one.row.error for one in checked if one.cameras == self.count}
+        errors |= {choice: one.row.error for choice, one in rivals(checked).items()}
         return {
             "score": {"name": measure.name, "title": measure.title, "unit": measure.unit},
             "repeats": self.asked.repeats,
             "target": self.asked.target,
             "cameras": self.count,
             "sites": self.site_records(),
-            "error": {choice: one and one.row.error for choice, one in errors.items()},
-            "cells": [_record(one) for one in checked],
+            "error": {
+                "chosen": errors.get("chosen"),
+                "grid": errors.get("grid"),
+                "random_median": errors.get("random"),
+            },
+            "cells": [one.as_dict() for one in checked],
             "answer": self.answer().as_dict(),
             "command": self.command(),
         }
 
     def tables(self) -> dict[str, bytes]:
-        return {"curve.csv": as_csv(map(_record, self.checked())), "sites.csv": as_csv(self.site_records())}
+        return {
+            "curve.csv": as_csv(map(Checked.as_dict, self.checked())),
+            "sites.csv": as_csv(self.site_records()),
+        }
 
     def command(self, study: Study | None = None) -> str:
         options = (
@@ -260,23 +239,6 @@ class Placement:
             self._checks += [(choice, count, sweep, texts.index(text)) for choice, count, text in layouts]
             sweep.run(job)
 
-    def _at_count(self, checked: list[Checked], choice: str) -> list[Checked]:
-        return [one for one in checked if (one.choice, one.cameras) == (choice, self.count)]
-
-    def _meets(self, row: Row) -> bool:
-        return row.error is not None and not row.problem and row.error <= (self.asked.target or math.inf)
-
-    def _notes(self, checked: list[Checked]) -> list[str]:
-        repeats = self.asked.repeats
-        where = "on the second half of the file, which" if self.plan.replay else f"on {repeats} truths that"
-        notes = [f"Checked {where} the choice never saw, beside {self.random} random choices."]
-        curve = [one for one in checked if one.choice == "chosen" and one.row.error is not None]
-        if curve and (best := min(curve, key=lambda one: one.row.error or 0)).cameras < self.count:
-            notes.append(f"More did not always help: the error was lowest with {best.cameras}.")
-        if failed := [one for one in checked if one.row.problem]:
-            notes.append(f"{len(failed)} of the choices could not be checked. {failed[0].row.problem}")
-        return notes
-
 
 def _counting(study: Study, sensor: str) -> dict[str, Any]:
     """The settings that make the first sensor a set of counting cameras."""
@@ -294,22 +256,3 @@ def _places_of(model: Any, count: int) -> np.ndarray | None:
     state.ids[:] = np.arange(count)
     found = model.locate(state)
     return np.array(found, float) if found is not None and found.shape[1] == 2 else None
-
-
-def _record(one: Checked) -> dict[str, Any]:
-    return {"choice": one.choice, "cameras": one.cameras} | one.row.as_dict()
-
-
-def _compared(chosen: Checked, rival: Checked, name: str, unit: str) -> str:
-    """Paired by truth, which is far tighter than two separate intervals."""
-    assert chosen.row.error is not None and rival.row.error
-    pairs = zip(chosen.errors, rival.errors, strict=True)
-    _, low, high = interval(
-        [theirs - ours for ours, theirs in pairs if ours is not None and theirs is not None]
-    )
-    share = 1 - chosen.row.error / rival.row.error
-    if not share:
-        return f"That is the same as for {name}."
-    doubt = "" if low is not None and high is not None and low * high > 0 else ", which could be chance"
-    way, theirs = "less" if share > 0 else "more", amount(rival.row.error, unit)
-    return f"That is {abs(share):.0%} {way} than for {name} ({theirs}{doubt})."

@@ -15,7 +15,7 @@ from dust_engine.recording import Recording
 from dust_engine.replay import Replay
 from dust_engine.scenario import Scenario
 from dust_engine.scores import Score
-from dust_engine.studies.inputs import Inputs
+from dust_engine.studies.inputs import Inputs, reading_of
 from dust_engine.studies.measure import ANY_SENSOR, USUAL, shared_measure, twin_scores
 from dust_engine.studies.runs import Recipe, Shared
 from dust_engine.studies.same_rows import EveryRowJudge, SameRowsJudge, Thinnings
@@ -70,23 +70,26 @@ class Plan:
         self.axes = [_axis(key, values, scenarios) for key, values in checked.items()]
 
         self.recording: Recording | None = None
-        if self.replay:  # before its files are hashed, so that a reader's limits come first
+        thinnings = None
+        if self.replay:  # read before the files are hashed, so that a reader's limits come first
             self.recording = self.first.model.read(self.first.files, self.first.data)
-        thinnings = self._thinnings(scenarios)
-        scores = (
-            [self._file_scores(bool(thinnings), every_row)] if self.replay else map(twin_scores, scenarios)
-        )
-        name = study.score or self._usual_score(scores := list(scores))
+            thinnings = self._thinnings(scenarios)
+            kinds = {(one.names["sensor"], reading_of(one)): one for one in scenarios}.values()
+            scores = [self._file_scores(one, bool(thinnings), every_row) for one in kinds]
+        else:
+            scores = [twin_scores(one) for one in scenarios]
+        name = study.score or self._usual_score(scores)
         if name.startswith("crowd.") and isinstance(self.first.model, Crowd) and not self.replay:
             built = [_with_crowd_scores(one) if isinstance(one, Scenario) else one for one in built]
             scores = [twin_scores(one) for one in built if isinstance(one, Scenario)]
-        self.measure = shared_measure(name, list(scores), self.replay)
+        self.measure = shared_measure(name, scores, self.replay)
 
         self.cells = []
         for values, one in zip(product(*checked.values()), built, strict=True):
             settings = dict(zip(checked, values, strict=True))
-            runnable = isinstance(one, Scenario)
-            self.cells.append(Cell(settings, Recipe.of(one)) if runnable else Cell(settings, None, one))  # type: ignore[arg-type]
+            self.cells.append(
+                Cell(settings, None, one) if isinstance(one, str) else Cell(settings, Recipe.of(one))
+            )
         paths = {path for cell in self.cells if cell.recipe for path in cell.recipe.paths}
         self.shared = Shared(Inputs(sorted(paths)), thinnings, every_row)
 
@@ -102,21 +105,23 @@ class Plan:
         return ANY_SENSOR if differs and isinstance(self.first.model, Crowd) and not self.replay else USUAL
 
     def _thinnings(self, scenarios: Sequence[Scenario]) -> Thinnings | None:
-        varied = self.study.vary.keys()
-        keys = [key for key in THINNING_KEYS if key in varied]
-        read_alike = not any(key.startswith("data.") and key not in keys for key in varied)
-        if not (self.replay and keys and read_alike and "sensor.name" not in varied):
+        assert self.recording
+        keys = [key for key in THINNING_KEYS if key in self.study.vary]
+        named = all(one.sensors["sensor"].names_agents(one.model) for one in scenarios)
+        if not keys or not named or self.recording.anonymous or len(set(map(reading_of, scenarios))) > 1:
             return None
         distinct = dict.fromkeys(
             tuple(values[key] for key in keys) for values in (s.values for s in scenarios)
         )
         return Thinnings([dict(zip(keys, values, strict=True)) for values in distinct])
 
-    def _file_scores(self, same_rows: bool, every_row: bool) -> dict[str, Score]:
-        assert self.recording
-        replay = Replay(self.first, self.recording)
+    def _file_scores(self, scenario: Scenario, same_rows: bool, every_row: bool) -> dict[str, Score]:
+        recording = self.recording
+        if not recording or reading_of(scenario) != reading_of(self.first):
+            recording = scenario.model.read(scenario.files, scenario.data)
+        replay = Replay(scenario, recording)
         judges = replay.judges()
-        judges += [SameRowsJudge(replay.model, self.recording, np.empty(0))] if same_rows else []
+        judges += [SameRowsJudge(replay.model, recording, np.empty(0))] if same_rows else []
         judges += [EveryRowJudge(replay.model)] if every_row else []
         return {name: score for judge in judges for name, score in judge.scores.items()}
 

@@ -1,7 +1,6 @@
 """Scores on the rows that every thinning of a file withholds, so that thinnings meet on the same cases."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -13,12 +12,6 @@ from dust_engine.recording import Recording
 from dust_engine.replay import Replay
 from dust_engine.scenario import Scenario
 from dust_engine.scores import AgentJudge
-
-
-class _Thinning(Replay):
-    def on_time(self) -> np.ndarray:
-        """[row] which rows `data.every` keeps. Until agents are held, nothing else withholds any."""
-        return np.concatenate([self._select(slice(*ends))[0] for ends in pairwise(self._frame_starts)])
 
 
 class Thinnings:
@@ -33,7 +26,7 @@ class Thinnings:
         if not self._known:
             thinned = [scenario.changed(settings) for settings in self._settings]
             by_period = {one.data.every: one for one in thinned}
-            on_time = {every: _Thinning(one, recording).on_time() for every, one in by_period.items()}
+            on_time = {every: Replay(one, recording).on_time() for every, one in by_period.items()}
             self._known = [(one, on_time[one.data.every]) for one in thinned]
         key, everyone = stream_key(scenario.run.seed, "sensor"), np.arange(len(recording.labels))
         rows = np.ones(len(recording.ids), bool)

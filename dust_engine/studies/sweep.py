@@ -1,7 +1,6 @@
 """A sweep: every cell of a plan, repeated on the same truths."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,15 @@ from dust_engine.studies.journal import Journal
 from dust_engine.studies.plan import Plan
 from dust_engine.studies.runs import score_run
 from dust_engine.studies.table import Row, Scores, as_csv
+from dust_engine.studies.wording import value_text
 
 OUTPUTS = ("cells.csv", "runs.csv", "answer.txt", "figure.png")
 
 
 class Sweep:
     """One thread calls `run`. Any other may read the results so far."""
+
+    TABLES = ("cells.csv", "runs.csv")
 
     def __init__(self, plan: Plan, journal: Journal | None = None) -> None:
         self.plan, self.journal = plan, journal
@@ -39,10 +41,10 @@ class Sweep:
             )
         return cls(plan, journal)
 
-    def run(self, job: Job, cells: Sequence[int] | None = None) -> None:
-        """Do what is left of these cells, or of all. Each gets a first repeat before any gets a second."""
+    def run(self, job: Job) -> None:
+        """Do what is left. Each cell gets a first repeat before any gets a second."""
         plan = self.plan
-        chosen = [i for i in (range(len(plan.cells)) if cells is None else cells) if plan.cells[i].recipe]
+        chosen = [index for index, cell in enumerate(plan.cells) if cell.recipe]
         left = [
             (i, repeat) for repeat in range(plan.study.repeats) for i in chosen if not self._runs[i][repeat]
         ]
@@ -78,6 +80,11 @@ class Sweep:
             done = [run for run in runs if isinstance(run, dict)]
             rows.append(Row.of(cell.settings, done, self.plan.measure, problem))
         return rows
+
+    def listing(self) -> tuple[list[dict[str, str]], list[Row]]:
+        """The labels and rows to show."""
+        rows, axes = self.rows(), self.plan.axes
+        return [{axis.key: value_text(axis, row.settings[axis.key]) for axis in axes} for row in rows], rows
 
     def answer(self) -> Answer:
         """While it runs, this rests on the repeats that every cell has, so that the truths are the same."""

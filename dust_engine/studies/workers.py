@@ -9,10 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dust_engine.studies.job import Batch, Outcome, attempt
+from dust_engine.studies.job import Batch, Outcome, attempt, time_text
 
 TRIES = 3  # a task whose worker dies this often is taken to be the cause
 IDLE_SECONDS = 300  # then a worker gives its memory back
+NICENESS = 6  # live pages come first, yet a study is not starved while they play
 
 
 @dataclass(eq=False)
@@ -26,7 +27,9 @@ class _Turns:
 class LocalWorkers:
     shares_files = True
 
-    def __init__(self, count: int, low_priority: bool = False) -> None:
+    def __init__(self, count: int, low_priority: bool = False, longest: float | None = None) -> None:
+        """`longest` is how many seconds one task may take."""
+        self._longest = longest
         self._changed = threading.Condition()
         self._queue: list[_Turns] = []  # the least recently served first
         self._workers = [_Worker(low_priority) for _ in range(count)]
@@ -69,8 +72,8 @@ class LocalWorkers:
             with self._changed:
                 worker.serving = None
                 turns.running -= 1
-            if worker.killed:
-                worker.end()
+                if worker.killed:
+                    worker.end()
             turns.batch.deliver((index, outcome))
         worker.end()
 
@@ -94,7 +97,7 @@ class LocalWorkers:
                     if turns.stopped:
                         break
                     worker.begin()
-                return worker.run(turns.batch, index)
+                return worker.run(turns.batch, index, self._longest)
             except (EOFError, OSError):
                 with self._changed:
                     worker.end()
@@ -120,9 +123,12 @@ class _Worker:
                 process.start()
             self.process = process
 
-    def run(self, batch: Batch, index: int) -> Outcome:
+    def run(self, batch: Batch, index: int, longest: float | None) -> Outcome:
         self._pipe.send((None if self._holds is batch else batch[:2], batch.tasks[index]))
         self._holds = batch
+        if longest and not self._pipe.poll(longest):
+            self.killed = True
+            return Outcome(problem=f"It ran past the limit of {time_text(longest)} for one run here.")
         return self._pipe.recv()
 
     def end(self) -> None:
@@ -140,7 +146,8 @@ def _serve(pipe: Any, low_priority: bool) -> None:
     if low_priority:
         import psutil
 
-        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+        own = psutil.Process()
+        own.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", own.nice() + NICENESS))
     work: Any = None
     while True:
         try:
