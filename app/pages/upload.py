@@ -42,7 +42,7 @@ def build(opening: Opening) -> pn.Template:
     return page.template
 
 
-class _Sheet(Fragment):
+class UploadSheet(Fragment):
     _stylesheets: ClassVar[list[Any]] = [*Fragment._stylesheets, asset("upload.css")]
 
 
@@ -52,7 +52,7 @@ class UploadPage:
         self._busy = self._refusal = ""
         self._stale = False
         self._task: asyncio.Task | None = None
-        self._sidebar, self._headline, self._main = (_Sheet(self._on_input) for _ in range(3))
+        self._sidebar, self._headline, self._main = (UploadSheet(self._on_input) for _ in range(3))
         self.dropzone = Dropzone(desk, self._changed)
         side = pn.Column(self.dropzone, self._sidebar, margin=0, sizing_mode="stretch_width")
         regions = {"sidebar": side, "headline": self._headline, "main": self._main}
@@ -136,7 +136,8 @@ class UploadPage:
             if isinstance(setting, param.Selector):
                 control.options = {option: catalogue.Entry(option, "") for option in setting.objects}
             elif value == setting.default:
-                found = (column.heading for column in self._preview.columns if column.role == name)
+                role = name.removesuffix("_column") if setting.doc.startswith("Heading") else ""
+                found = (column.heading for column in self._preview.columns if column.role == role)
                 control.value, control.placeholder = "", next(found, "auto")
             controls.append(control)
         return controls

@@ -16,7 +16,7 @@ export function render({ model }) {
   // Cookies do not tell ports apart, and two servers may be running.
   document.cookie = `${model.cookie}_${location.port}=${model.token}; path=${location.pathname}; samesite=strict`
   const zone = document.createElement("label")
-  zone.className = "dropzone"
+  zone.className = "drop"
   zone.innerHTML = `<input type="file" multiple><span>${LABEL}</span>`
   const [input, words] = zone.children
   let answered = () => {}

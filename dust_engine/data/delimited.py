@@ -46,7 +46,7 @@ def _parse_clean(content: bytes, header: Header, numeric: Mapping[int, bool]) ->
     try:
         return csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[header.size :]),
-            csv.ReadOptions(column_names=list(types)),
+            csv.ReadOptions(column_names=list(types), block_size=4 << 20),
             csv.ParseOptions(delimiter=header.separator, quote_char=False, ignore_empty_lines=False),
             _conversion(types),
         )

@@ -22,12 +22,11 @@ def number_ids(named: pd.Categorical, times: np.ndarray) -> tuple[np.ndarray, np
 def sort_rows(times: np.ndarray, ids: np.ndarray, id_count: int) -> tuple[np.ndarray, np.ndarray]:
     """The stable order by time and id, and the places in it that repeat the pair before them."""
     if (times[1:] >= times[:-1]).all():  # the usual file, whose times can be ranked without hashing
-        keys = np.zeros(len(times), dtype=np.int64)
-        keys[1:] = times[1:] != times[:-1]
-        keys.cumsum(out=keys)
+        starts = np.flatnonzero(times[1:] != times[:-1]) + 1
+        keys = (np.arange(len(starts) + 1) * id_count).repeat(np.diff(starts, prepend=0, append=len(times)))
     else:
-        keys = pd.factorize(times, sort=True)[0]
-    keys *= id_count
+        codes, distinct = pd.factorize(times, size_hint=BLOCK_ROWS)
+        keys = (distinct.argsort().argsort() * id_count).take(codes, out=codes, mode="clip")
     keys += ids
     row_bits = len(keys).bit_length()
     if int(keys.max()).bit_length() + row_bits < 64:

@@ -13,14 +13,6 @@ from dust_engine.scenario import Scenario
 from dust_engine.state import State
 
 
-def experiment_of(scenario: Scenario, recording: Recording | None) -> Experiment:
-    return (
-        LiveExperiment(scenario, recording)
-        if recording and recording.feed
-        else Experiment(scenario, recording)
-    )
-
-
 class LiveExperiment(Experiment):
     """`advance` never waits: with no new rows it does nothing."""
 
