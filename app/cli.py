@@ -116,7 +116,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
-    _add_model_argument(commands.add_parser("list", help="list the presets, models, sensors and filters"))
+    listing = commands.add_parser("list", help="list the presets, models, sensors and filters")
+    listing.add_argument("--settings", action="store_true", help="list every setting instead, as Markdown")
+    _add_model_argument(listing)
 
     check = commands.add_parser("check", help="say what in a model of your own breaks the contract")
     check.add_argument("file", help="the model's Python file, or the name of an installed one")

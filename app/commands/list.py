@@ -7,7 +7,12 @@ from dust_engine.catalogue import KINDS, entries, presets
 from dust_engine.studies.ready import ready_studies
 
 
-def main(_: Namespace) -> None:
+def main(arguments: Namespace) -> None:
+    if arguments.settings:
+        from dust_app.reference import settings_page  # imports every model, and so numba
+
+        print(settings_page(), end="")
+        return
     groups = {"preset": {name: tomllib.loads(text)["summary"] for name, text in presets().items()}}
     groups |= {kind: {name: entry.summary for name, entry in entries(kind).items()} for kind in KINDS}
     groups["study"] = {name: study["summary"] for name, study in ready_studies().items()}

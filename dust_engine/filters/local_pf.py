@@ -123,8 +123,8 @@ def _update_each(
                     total += anomalies[field, member] * anomalies[other, member]
                 covariance[field, other] = total / members
         cloud = 0.0
-        for observed in seen:
-            cloud += covariance[observed, observed] / len(seen)
+        for component in range(len(seen)):
+            cloud += covariance[seen[component], seen[component]] / len(seen)
         width = max(jitter, WIDEST * (cloud / (cloud + noise[row] ** 2)) ** 2)
         shrinkage = np.sqrt(1 - width**2)  # so that the Gaussians add no spread
         for field in range(fields):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -93,3 +94,10 @@ def test_list_imports_neither_numba_nor_panel():
     )
     listed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert all(name in listed for name in ("station-paper", "local-pf", "tracks"))
+
+
+def test_the_settings_page_is_current():
+    command = [sys.executable, "-X", "utf8", "-m", "dust_app", "list", "--settings"]
+    page = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    saved = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert saved == page, "run: dustlab list --settings > docs/settings.md"
