@@ -29,7 +29,8 @@ def shape_of(run: Run) -> object:
         for name, value in sensor.as_values().items()
         if not sensor.declared()[name].metadata.get("live")
     ]
-    return fixed, sensors, scenario.names, scenario.files, run.rival.get("filter.name")
+    lines = len(getattr(run.experiment.model, "lines", ()))  # a feed of buses brings new ones
+    return fixed, sensors, lines, scenario.names, scenario.files, run.rival.get("filter.name")
 
 
 class Board:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dust_app import palette
 from dust_app.contests import Contest
+from dust_app.feed_view import feed_status
 from dust_app.live.lane import Lane
 from dust_app.live.run import Run
 from dust_app.markup import figure_text
@@ -84,6 +85,9 @@ def sentence(run: Run) -> Sentence:
     lane, experiment = run.lanes[0], run.experiment
     if run.stage:
         return Sentence(_STAGES[run.stage])
+    status, outage = feed_status(experiment)
+    if outage and not run.finished:
+        return Sentence(status, "alarm")
     if run.finished:
         return Sentence(_ending(run))
     if lane.update is None:

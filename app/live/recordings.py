@@ -1,7 +1,9 @@
 """Files are read once for every visitor and every restart."""
 
 import threading
+from pathlib import Path
 
+from dust_app.feed_view import fed_recording
 from dust_engine.recording import Recording
 from dust_engine.scenario import Scenario
 
@@ -11,9 +13,18 @@ _recordings: dict[str, Recording] = {}
 _reading = threading.Lock()
 
 
+def forget(folder: Path) -> None:
+    """Let go of all that was read from a folder, such as a visitor's uploads."""
+    with _reading:
+        for key in [key for key in _recordings if folder.name in key]:
+            del _recordings[key]
+
+
 def recording_of(scenario: Scenario) -> Recording | None:
     if not scenario.files:
         return None
+    if fed := fed_recording(scenario):
+        return fed
     data = scenario.data
     how = [
         value for name, value in data.as_values().items() if not data.declared()[name].metadata.get("live")

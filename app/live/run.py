@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from dust_app.feed_view import carried_on, experiment_of
 from dust_app.live.lane import Lane
 from dust_app.live.recordings import recording_of
 from dust_app.scene import Scene
@@ -131,12 +132,12 @@ class Run:
             scenes.append(Scene(experiment, experiment.ensemble, moment, readings, *shown))
             if self.beside_free_run:
                 scenes.append(Scene(experiment, experiment.free_run, moment, [], *shown))
-        return scenes
+        return list(map(carried_on, scenes))
 
     def _start(self, scenario: Scenario, rival: dict[str, Any]) -> None:
         view, recording = view_of(scenario.names["model"]), recording_of(scenario)
         scenarios = [scenario, scenario.changed(rival)] if _needs_lane(view, rival) else [scenario]
-        self.lanes = [Lane(Experiment(one, recording), view) for one in scenarios]
+        self.lanes = [Lane(experiment_of(one, recording), view) for one in scenarios]
         self.scenario, self.view, self.rival = scenario, view, rival
         self.end = (
             MOST_TICKS if view.endless(scenario) and not scenario.files else self.experiment.source.ticks

@@ -26,6 +26,7 @@ class Opening(NamedTuple):
 PAGES = (
     Page("live", "/", "Live"),
     Page("how_much", "/how-much", "How much data?"),
+    Page("upload", "/data", "Your data"),
 )
 
 

@@ -9,6 +9,7 @@ import panel as pn
 from bokeh.document import Document
 from bokeh.models import CustomJS, Row
 
+from dust_app.feed_view import feed_status
 from dust_app.fragment import Fragment
 from dust_app.links import linked_scenario
 from dust_app.live.board import Board, shape_of
@@ -89,7 +90,9 @@ class LivePage:
         self._words = {}
         if run.lanes:
             said = sentence(run)
-            self._words = {"groups": list(readouts(run)), "credit": run.view.credit(run.scenario)}
+            status, outage = feed_status(run.experiment)
+            credit = "" if outage else status or run.view.credit(run.scenario)
+            self._words = {"groups": list(readouts(run)), "credit": credit}
         updates[self._headline, "html"] = self._headline_html(said)
         updates[self._toolbar, "html"] = render(
             "toolbar", run=run, playing=run.playing and not run.finished, speeds=SPEEDS, stages=STAGES,

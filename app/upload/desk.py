@@ -2,11 +2,13 @@
 
 import secrets
 import tempfile
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from dust_app.live.recordings import forget
 from dust_engine.data.examples import EXAMPLES, SETTINGS
 from dust_engine.data.table import WORKBOOKS
 from dust_engine.data.transit.feed import SUFFIXES as SNAPSHOTS
@@ -62,6 +64,8 @@ class Desk:
             self.uploads.clear()
             if self._folder:
                 self._folder.cleanup()
+                # That may have to wait while another file is read.
+                threading.Thread(target=forget, args=[Path(self._folder.name)], daemon=True).start()
 
     @property
     def whole(self) -> dict[str, Upload]:
