@@ -21,7 +21,7 @@ RUNS = [  # preset, settings, seeds, scores
     ("station-1000", {}, 3, ERRORS),
     ("station-1000", {"filter.name": "enkf"}, 3, ERRORS),
     ("station-detections", {"run.ticks": 600}, 3, ERRORS),
-    ("station-counts", {"run.ticks": 600}, 5, UNSEEN),
+    ("station-counts", {}, 5, UNSEEN),
 ]
 
 

@@ -30,7 +30,7 @@ def test_a_thousand_people_are_tracked():
 
 
 def test_counts_halve_the_error_where_no_camera_sees():
-    result = scores("station-counts", {"run.ticks": 600})
+    result = scores("station-counts", {})
     assert result["crowd.unseen.analysis"] <= 0.5 * result["crowd.unseen.free_run"]
 
 
