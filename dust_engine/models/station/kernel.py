@@ -83,7 +83,7 @@ def walk(
 
 def _blocks(members: int, threads: int) -> list[range]:
     """Near-equal blocks of whole registers; a few members go one to a block."""
-    if members < 4:
+    if members <= 4:
         return [range(member, member + 1) for member in range(members)]
     registers = -(-members // 8)
     count = max(-(-members // BLOCK_MEMBERS), min(registers, threads))
