@@ -58,7 +58,7 @@ class Results:
         rows = [
             Row(
                 children=group[start : start + PANELS_ACROSS],
-                height=370 if len(groups) == 1 else 290,
+                height=370 if len(groups) == 1 else 280,
                 sizing_mode="stretch_width",
                 spacing=10,
             )
@@ -99,9 +99,9 @@ def _marks(figure: Any, name: str, **kinds: tuple[str, dict[str, Any]]) -> dict[
         element, values = getattr(hv, kind), [*(["text"] * (kind == "Labels")), "shade"]
         point = (0.0,) * (4 if kind in ("Segments", "Rectangles") else 2)
         style = {"text_color" if kind == "Labels" else "color": "shade"} | style
-        elements.append(
-            element([(*point, *["black"] * len(values))], vdims=values).opts(backend="bokeh", **style)
-        )
+        # Two shades, since HoloViews would make a constant of one. Results replace these rows.
+        rows = [(*point, *[shade] * len(values)) for shade in ("black", "white")]
+        elements.append(element(rows, vdims=values).opts(backend="bokeh", **style))
     drawn = BokehRenderer.instance().get_plot(hv.Overlay(elements), doc=Document())
     renderers = dict(zip(kinds, drawn.state.renderers, strict=True))
     for layer, renderer in renderers.items():
@@ -115,7 +115,9 @@ def _marks(figure: Any, name: str, **kinds: tuple[str, dict[str, Any]]) -> dict[
 
 def _clickable(figure: Any, renderer: Any) -> None:
     tip = '<div style="max-width: 18rem">@tip</div>'
-    figure.add_tools(HoverTool(renderers=[renderer], tooltips=tip), TapTool(renderers=[renderer]))
+    figure.add_tools(
+        HoverTool(renderers=[renderer], tooltips=tip, attachment="vertical"), TapTool(renderers=[renderer])
+    )
     figure.select_one(TapTool).callback = CustomJS(args={"source": renderer.data_source}, code=_OPEN_LIVE)
 
 

@@ -224,8 +224,8 @@ def _depends(plan: Plan, given: Sequence[Axis], whole: Answer, rows: Sequence[Ro
     least, most = (phrase(plan, {a.key: v for a, v in zip(levers, needs[i], strict=True)}) for i in (0, -1))
     takes = least if least == most else f"from {least} to {most}"
     sentence = (
-        f"Keeping the error under {target_text(plan)} takes {takes}, over the "
-        f"{listed(axis.label.lower() for axis in given)} values tried."
+        f"Keeping the error under {target_text(plan)} takes {takes}, as "
+        f"{listed(axis.label.lower() for axis in given)} {'vary' if len(given) > 1 else 'varies'}."
     )
     if unmet := len(whole.cases) - len(met):
         sentence += f" Nothing tried does it in {unmet} of the {len(whole.cases)} cases."

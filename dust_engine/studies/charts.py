@@ -104,6 +104,9 @@ def charts_of(study: Sweep | Placement) -> Charts:
         _add_sweep(charts, plan, study.rows())
     else:
         _add_placement(charts, study)
+    least = charts.error_range(baselines=True)[0]
+    if any((one.column("error") < least).any() for panel in charts.curves for one in panel.series):
+        charts.remark += f" Errors under {least:.2g} are drawn at the foot of the log scale."
     return charts
 
 

@@ -48,6 +48,9 @@ class Placement:
         if KEY in study.settings:
             raise InputError(f"Leave out {KEY}: the cameras are for this study to place.")
         scenario = study.scenario_of({})
+        if not (scenario.model.permanent or isinstance(scenario.model, Crowd | Variables)):
+            agents = scenario.model.agent_words[1]
+            raise InputError(f"Cameras need a floor or fixed places, and this model has {agents}.")
         self._study = study.changed(_counting(study, scenario.names["sensor"]))
         if scenario.files:
             self._study = replace(self._study, score=study.score or "every_row.analysis")
@@ -178,10 +181,6 @@ class Placement:
                     f"The radius must be from 0.01 to {max(model.floor_size):g} m, not {radius:g}."
                 )
             sites = Sites.on_floor(model.floor_size, round(radius, 2))
-        elif not (model.permanent or isinstance(model, Variables)):
-            raise InputError(
-                f"Cameras need a floor or fixed places, and this model has {model.agent_words[1]}."
-            )
         elif radius is not None:
             raise InputError("A radius is for cameras over a floor. Here each counts one place.")
         else:
