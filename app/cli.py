@@ -114,6 +114,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_scenario_arguments(serve)
     _add_feed_arguments(serve)
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
+    serve.add_argument("--lessons", metavar="FOLDER", help="serve these lessons in place of DustLab's own")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
 
     listing = commands.add_parser("list", help="list the presets, models, sensors and filters")
@@ -127,6 +128,23 @@ def _parser() -> argparse.ArgumentParser:
     _add_scenario_arguments(run)
     _add_feed_arguments(run)
     _add_output_arguments(run)
+
+    export = commands.add_parser("export", help="save a run as an HTML player, a GIF, an MP4 and plots")
+    _add_scenario_arguments(export)
+    add = export.add_argument
+    add("--format", default="html,gif,mp4,plots", metavar="A,B", help="default: %(default)s")
+    add("--start", type=int, default=0, metavar="TICK", help="the first tick to show")
+    add("--frames", type=int, default=150, metavar="N", help="at most this many (default: %(default)s)")
+    add("--fps", type=int, default=10, metavar="N", help="frames a second (default: %(default)s)")
+    add("--width", type=int, default=1280, metavar="PIXELS", help="of images (default: %(default)s)")
+    add("--beside", metavar="FILTER", help="the second pane: a filter, none (no data) or nothing")
+    _add_output_arguments(export)
+
+    lessons = commands.add_parser("lessons", help="list, copy and check lessons, and write teachers' notes")
+    lessons.add_argument("folder", nargs="?", help="a folder of lesson files (default: DustLab's own)")
+    lessons.add_argument("--copy", metavar="DIR", help="copy the lesson files here, to edit")
+    lessons.add_argument("--notes", metavar="FILE", help="write the teachers' notes to this HTML file")
+    lessons.add_argument("--check", action="store_true", help="run each solution and claim on five seeds")
 
     sweep = commands.add_parser(
         "sweep", help="vary settings, or run a study, to find how much data is needed"
