@@ -1,10 +1,13 @@
 """HTML from the templates in assets/styles. Every value is escaped on the way in."""
 
+import json
 from functools import cache
 from importlib import resources
 from typing import Any
 
 import jinja2
+
+from dust_app import palette
 
 
 @cache
@@ -15,10 +18,19 @@ def asset(name: str) -> str:
 _templates = jinja2.Environment(
     loader=jinja2.FunctionLoader(asset), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
+_templates.filters["themed"] = palette.themed
 
 
 def render(template: str, **values: Any) -> str:
     return _templates.get_template(f"{template}.html").render(values)
+
+
+def frame_head() -> str:
+    """The styles and script of every page: both themes, presenting, and keys."""
+    light, dark = palette.css_variables(), palette.css_variables(dark=True)
+    styles = f":root {{ {light} }} :root.dark {{ {dark} color-scheme: dark; }} {asset('page.css')}"
+    script = f"const DARK = {json.dumps(palette.dark_colours())}\n{asset('page.js')}"
+    return f"<style>{styles}</style><script>{{ {script} }}</script>"
 
 
 def figure_text(value: float | None, unit: str = "") -> str:

@@ -24,9 +24,31 @@ ALARM = "#b3401a"
 
 FONT = "Inter, system-ui, -apple-system, Segoe UI, Roboto, Helvetica, Arial, sans-serif"
 
+_NAMED = {name: value for name, value in globals().copy().items() if name.isupper()}
+# Plots are built in the light colours, and the browser swaps each for its dark one as it paints.
+_DARK = {
+    "TRUTH": "#eef2f8", "DATA": "#f5a623", "DATA_TINT": "#74490a", "FREE": "#e58fc0", "FILTER": "#56b4e9",
+    "RIVAL": "#35c79c", "BASELINE": "#c4b08f", "INK": "#eef2f8", "MUTED": "#a5b0c2", "RULE": "#364155",
+    "GRID": "#263042", "CARD": "#171f2e", "FLOOR": "#1c2536", "WALL": "#66748c", "PAGE": "#0c121d",
+    "HEADER": "#060a12", "ALARM": "#ff9470",
+}  # fmt: skip
 
-def css_variables() -> str:
+
+def css_variables(dark: bool = False) -> str:
     """Each name above as `--name`."""
-    return "".join(
-        f"--{name.lower().replace('_', '-')}: {value};" for name, value in globals().items() if name.isupper()
-    )
+    return "".join(f"{_variable(name)}: {value};" for name, value in (_DARK if dark else _NAMED).items())
+
+
+def dark_colours() -> dict[str, str]:
+    """What each light colour becomes."""
+    return {_NAMED[name]: value for name, value in _DARK.items()}
+
+
+def themed(colour: str) -> str:
+    """A colour for CSS, which follows the theme if it is one of the palette's."""
+    names = [name for name, value in _NAMED.items() if value == colour]
+    return f"var({_variable(names[0])}, {colour})" if names else colour
+
+
+def _variable(name: str) -> str:
+    return f"--{name.lower().replace('_', '-')}"

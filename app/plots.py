@@ -22,7 +22,30 @@ _ZOOM_OUT = """
 const tagged = (tag) => [...button.document.all_models].filter((model) => model.tags.includes(tag))
 tagged("zooms").forEach((figure) => figure.reset.emit())
 // A reset is itself a change of range, whose callbacks show the buttons.
-setTimeout(() => tagged("zoomed").forEach((other) => (other.visible = false)), 50)
+setTimeout(() => {
+  tagged("zoomed").forEach((other) => (other.visible = false))
+  window.lastZoom = null
+}, 50)
+"""
+_ZOOMED = """
+button.visible = true
+window.lastZoom = { place: figure.tags[1], x0: cb_obj.x0, x1: cb_obj.x1, y0: cb_obj.y0, y1: cb_obj.y1 }
+"""
+# Once it has a size, a new plot of the same place takes up the last zoom. See `keep_zoom`.
+_ZOOM_AGAIN = """
+const zoom = window.lastZoom
+if (!figure.match_aspect || !zoom?.place || zoom.place !== figure.tags[1] || figure.zoomed_again) return
+figure.zoomed_again = true
+setTimeout(() => {
+  const middle = (zoom.y0 + zoom.y1) / 2
+  const half = ((zoom.x1 - zoom.x0) * figure.inner_height) / figure.inner_width / 2
+  const view = Bokeh.index.find_one(figure)
+  view?.update_range({
+    xrs: new Map([[figure.x_range, { start: zoom.x0, end: zoom.x1 }]]),
+    yrs: new Map([[figure.y_range, { start: middle - half, end: middle + half }]]),
+  })
+  view?.trigger_ranges_update_event()
+}, 50)
 """
 
 
@@ -32,6 +55,7 @@ def plot(x_label: str = "", y_label: str = "", zoom: bool = False, **options: An
     borders = {"min_border_left": 44, "min_border_right": 12, "min_border_top": 9, "min_border_bottom": 4}
     colours = {"background_fill_color": None, "border_fill_color": None, "outline_line_color": None}
     defaults |= borders | colours | {"tools": [], "toolbar_location": None}
+    defaults["styles"] = {"min-height": f"var(--{'map' if zoom else 'plot'}-height, 0)"}
     made: Any = figure(**defaults | options)
     if zoom:
         wheel = WheelZoomTool(zoom_on_axis=False)
@@ -56,9 +80,16 @@ def _zoom_out_button(figure: Any) -> Button:
     corner = {"position": "absolute", "top": "10px", "right": "10px", "z-index": "1"}
     button = Button(label="Show all", visible=False, styles=dict(corner), tags=["zoomed"])
     figure.tags = ["zooms"]
-    figure.js_on_event(RangesUpdate, CustomJS(args={"button": button}, code="button.visible = true"))
+    figure.js_on_event(RangesUpdate, CustomJS(args={"button": button, "figure": figure}, code=_ZOOMED))
+    figure.js_on_change("inner_width", CustomJS(args={"figure": figure}, code=_ZOOM_AGAIN))
     button.js_on_click(CustomJS(args={"button": button}, code=_ZOOM_OUT))
     return button
+
+
+def keep_zoom(layout: Any, place: str) -> None:
+    """Maps in this layout open at the zoom of the last map of the same place."""
+    for made in layout.select({"tags": "zooms"}):
+        made.tags = ["zooms", place]
 
 
 def source(name: str, *columns: str) -> ColumnDataSource:
@@ -107,7 +138,9 @@ def card(*children: Any, share: float = 1, **options: Any) -> Column:
 
 
 def _flex(kind: Any, children: Sequence[Any], share: float, options: dict[str, Any]) -> Any:
-    styles = {"flex": f"{share} 1 0", "min-width": "0", "min-height": "0"}
+    # page.css sets these variables on a phone.
+    styles = {"flex": f"var(--stacked, {share} 1 0)", "min-width": "0", "min-height": "0"}
+    styles |= {"flex-direction": "var(--across, row)"} if kind is Row else {}
     return kind(children=list(children), sizing_mode="stretch_both", styles=styles, **options)
 
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import panel as pn
 
-from dust_app import palette
-from dust_app.markup import asset
+from dust_app.markup import asset, frame_head
 from dust_engine.scenario import Scenario
 
 
@@ -35,7 +34,7 @@ def framed(module: str, regions: Mapping[str, Any]) -> pn.Template:
     template = pn.Template(asset("page.html"))
     for name, region in regions.items():
         template.add_panel(name, region)
-    variables = {"pages": PAGES, "here": module, "colours": palette.css_variables(), "css": asset("page.css")}
+    variables = {"pages": PAGES, "here": module, "frame": frame_head()}
     for name, value in variables.items():
         template.add_variable(name, value)
     return template

@@ -1,5 +1,7 @@
 // Shows the server's HTML, and reports each named button or field. See app/fragment.py.
 
+const LIVE_MILLISECONDS = 150 // between reports from a slider that acts while it is dragged
+
 // Patching in place keeps focus, open folds, and a slider that is being dragged.
 function patch(shown, wanted) {
   const [old, next] = [[...shown.childNodes], [...wanted.childNodes]]
@@ -20,19 +22,22 @@ function patch(shown, wanted) {
 }
 
 function fill(slider) {
-  slider.style.setProperty("--filled", `${(100 * (slider.value - slider.min)) / (slider.max - slider.min)}%`)
+  slider.style.setProperty("--filled", `${(100 * (slider.value - slider.min)) / (slider.max - slider.min || 1)}%`)
 }
 
 export function render({ model }) {
   const root = document.createElement("div")
   let editing = null
+  let sentAt = 0
+  window.keyedParts?.add(root)
 
   function show() {
     const template = document.createElement("template")
     template.innerHTML = model.html
     patch(root, template.content)
     for (const field of root.querySelectorAll("input, select")) {
-      if (field.name === editing) continue
+      if (field.name === editing || field.type === "file") continue
+      if (field.dataset.address) field.dataset.value = new URL(field.dataset.address, location).href
       if (field.type === "checkbox") field.checked = field.defaultChecked
       else field.value = field.dataset.value ?? field.defaultValue
       if (field.type === "range") fill(field)
@@ -42,17 +47,32 @@ export function render({ model }) {
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("button[name]")
     if (button) model.send_msg([button.name, button.value])
+    const copier = target.closest("button[data-copies]")
+    if (copier) {
+      root.querySelector(copier.dataset.copies).select()
+      document.execCommand("copy") // navigator.clipboard is missing on a classroom's plain http
+    }
   })
-  root.addEventListener("input", ({ target }) => {
+  root.addEventListener("input", ({ target, timeStamp }) => {
     editing = target.name
     if (target.type === "range") {
       fill(target)
-      target.parentNode.querySelector("input[type=text]").value = target.value
+      if (!("live" in target.dataset)) target.parentNode.querySelector("input[type=text]").value = target.value
+      else if (timeStamp - sentAt > LIVE_MILLISECONDS) {
+        sentAt = timeStamp
+        model.send_msg([target.name, target.value])
+      }
     }
   })
-  root.addEventListener("change", ({ target }) => {
+  root.addEventListener("change", async ({ target }) => {
     editing = null
-    model.send_msg([target.name, String(target.type === "checkbox" ? target.checked : target.value)])
+    let value = String(target.type === "checkbox" ? target.checked : target.value)
+    if (target.type === "file") {
+      // One byte past the limit is enough for the server to refuse it.
+      value = await target.files[0]?.slice(0, Number(target.dataset.largest) + 1).text()
+      target.value = ""
+    }
+    if (value !== undefined) model.send_msg([target.name, value])
   })
   root.addEventListener("focusout", () => (editing = null))
   model.on("html", show)
