@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # A likelihood needs some width, so filters treat a perfect reading as this good.
 LEAST_NOISE = 1e-4
+# A sensor that guesses who is who keeps this in `State.memory`: [slot] the last id that another sensor named.
+NAMED = "named"
 
 
 @dataclass
@@ -68,6 +70,11 @@ class Sighting(Observation):
     """Readings of the model's quantities, each of one known agent."""
 
     slots: np.ndarray  # [reading], all different
+
+    def interpreted(self, model: Model, state: State) -> "Sighting":
+        if (named := state.memory.get(NAMED)) is not None:
+            named[self.slots] = state.ids[self.slots]
+        return self
 
     def predict(self, model: Model, state: State) -> np.ndarray:
         return state.agents[model.quantity_fields, self.slots[:, None]]

@@ -14,7 +14,7 @@ from dust_engine.matching import best_pairs, candidates
 from dust_engine.model import Model
 from dust_engine.randomness import generator
 from dust_engine.scores import Judge
-from dust_engine.sensor import Sensor, Sighting
+from dust_engine.sensor import NAMED, Sensor, Sighting
 from dust_engine.settings import number
 from dust_engine.state import State
 
@@ -68,11 +68,20 @@ class Detected(Points):
         book.ids[here > 0.5] = state.ids[here > 0.5]
         book.all_missed = np.where(here > 0, book.all_missed * (1 - self.chance), 1)
         book.all_missed[slots] = 1
-        ghosts = (book.all_missed < GHOST).nonzero()[0]
+        # Someone who is tracked by name explains a detection, but a guess must not pull them off their track.
+        named = state.memory.setdefault(NAMED, np.full(len(here), -2)) == state.ids
+        book.all_missed[named] = 1
+        # Far more unexplained detections than false alarms mean that the forecast is wrong, not the sensor.
+        unexplained, expected = np.delete(self.values, seen, axis=0), self.clutter * here.sum()
+        adrift = len(unexplained) > 2 * expected + 3 * math.sqrt(expected) + 2
+        ghosts = (book.all_missed < (1 if adrift else GHOST)).nonzero()[0]
         model.dismiss(state, ghosts)
         here[ghosts], book.all_missed[ghosts] = 0, 1
+        if adrift:
+            book.unexplained = unexplained  # no need to see them twice
         if len(self):
-            self._restore(model, state, book, np.delete(self.values, seen, axis=0), here == 0)
+            self._restore(model, state, book, unexplained, (here == 0) & ~named)
+        slots, seen = slots[~named[slots]], seen[~named[slots]]
         return Sighting(self.values[seen], self.noise[seen], slots)
 
     def pair(self, model: Model, state: State, here: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -52,3 +52,10 @@ def test_tracks_reveal_exit_shares_and_speeds(name):
         return np.array([np.abs(shares).mean(), np.abs(speeds).mean()])
 
     assert (misses(run.ensemble) < 0.5 * misses(run.free_run)).all()
+
+
+def test_detections_help_the_untracked_and_spare_the_tracked():
+    settings = {"model.agents": 80, "sensor.density": 0.4, "run.ticks": 100}
+    alone, both = (scores("station", settings | more) for more in ({}, {"sensor2.name": "detections"}))
+    assert both["error.analysis"] < 0.8 * alone["error.analysis"]
+    assert both["error.analysis_observed"] < 1.25 * alone["error.analysis_observed"]
