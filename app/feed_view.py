@@ -1,5 +1,6 @@
 """A live feed on the page. Every visitor's run reads the one feed that the server was started with."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from dust_app.scene import Scene
@@ -65,4 +66,5 @@ def feed_status(experiment: Any) -> tuple[str, bool]:
     behind = latest.time - experiment.source.clock(experiment.time)
     if behind > max(5 * experiment.model.tick_length, 2):
         return f"{behind:,.0f} s behind the feed. {text}", False
+    outage *= experiment.source.next_stop(experiment.time)[0] == math.inf
     return f"{text} The map shows a forecast." if outage else text, bool(outage)

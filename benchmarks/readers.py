@@ -47,6 +47,7 @@ def main() -> None:
     tables = {
         "CSV in order of time": rows,
         "CSV in order of id": rows.sort_values("id", kind="stable"),
+        "CSV with quoted ids": rows.assign(id="p" + rows["id"].astype("str")),
         "CSV of detections": rows.drop(columns="id"),
     }
     print("| File | DustLab, s (CPU) | read_csv, s (CPU) | Ratio (CPU) |\n|---|---|---|---|")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from dust_app.limits import allowed
 from dust_app.live.recordings import forget
 from dust_engine.data.examples import EXAMPLES, SETTINGS
 from dust_engine.data.table import WORKBOOKS
@@ -16,8 +17,7 @@ from dust_engine.data.transit.files import UNUSED
 from dust_engine.data.wording import quoted
 from dust_engine.errors import InputError
 
-MOST_BYTES = 250_000_000
-MOST_BYTES_OF_ALL = 2_000_000_000
+MOST_BYTES, MOST_BYTES_OF_ALL = allowed.upload_bytes, allowed.all_upload_bytes
 MOST_FILES = 40
 COOKIE = "dustlab_desk"
 PLANS = (".json", ".geojson", ".wkt")

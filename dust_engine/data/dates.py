@@ -69,12 +69,12 @@ def times_of_day(table: Table, key: str) -> np.ndarray:
     return _by_row(column, seconds)
 
 
-def spreadsheet_days(table: Table, numbers: np.ndarray) -> Times | None:
+def spreadsheet_days(table: Table, numbers: np.ndarray, decimals: int = 0) -> Times | None:
     """These numbers as a spreadsheet's dates, if they could be."""
     if not SPREADSHEET_1970 < np.nanmin(numbers) <= np.nanmax(numbers) < 4 * SPREADSHEET_1970:
         return None
     table.notes.append(f"{table.name}: dates were read as a spreadsheet's day numbers.")
-    return Times(((numbers - SPREADSHEET_1970) * DAY).round(), Clock(True, 0))
+    return Times(((numbers - SPREADSHEET_1970) * DAY).round(decimals), Clock(True, 0))
 
 
 def _from_numbers(table: Table, key: str) -> Times:

@@ -38,20 +38,24 @@ def split_rows(
 
 def _parse_clean(content: bytes, header: Header, numeric: Mapping[int, bool]) -> pa.Table | None:
     """The fast way, on all cores. None unless each line is one row and every number is plainly written."""
-    if content.find(b'"', header.size) >= 0:
-        return None
+    quotes = content.find(b'"', header.size) >= 0
     types = {str(place): pa.large_string() for place in range(len(header.headings))}
     for place, is_numeric in numeric.items():
         types[str(place)] = pa.float64() if is_numeric else pa.dictionary(pa.int32(), pa.large_string())
     try:
-        return csv.read_csv(
+        cells = csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[header.size :]),
             csv.ReadOptions(column_names=list(types), block_size=4 << 20),
-            csv.ParseOptions(delimiter=header.separator, quote_char=False, ignore_empty_lines=False),
+            csv.ParseOptions(delimiter=header.separator, quote_char=quotes and '"', ignore_empty_lines=False),
             _conversion(types),
         )
     except pa.ArrowInvalid:
         return None
+    if quotes:  # a quoted line break, or a quotation mark left open, makes fewer rows than lines
+        lines = content.count(b"\n", header.size) + (not content.endswith(b"\n"))
+        if len(cells) != lines or content.count(b'"', content.rfind(b"\n", 0, -1)) % 2:
+            return None
+    return cells
 
 
 def _split_as_text(name: str, body: bytes, header: Header) -> tuple[pa.Table, pd.Index, list[str]]:

@@ -61,7 +61,7 @@ def fetch_example(name: str) -> Path:
             downloader=pooch.HTTPDownloader(timeout=PATIENCE),
         )  # fmt: skip
     except requests.HTTPError as error:
-        cause = f"the server answered {error.response.status_code}"
+        cause = f"the server answered {getattr(error.response, 'status_code', 'an error')}"
     except requests.RequestException:
         cause = "this machine seems to be offline"
     except ValueError:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dust_engine.clock import Clock
-from dust_engine.data.dates import DAY, read_times, times_of_day
+from dust_engine.data.dates import DAY, read_times, spreadsheet_days, times_of_day
 from dust_engine.data.header import Column, Header, find_header
 from dust_engine.data.parquet import parquet_header
 from dust_engine.data.table import Table, is_parquet, read_table, read_text, relabelled, table_of_text
@@ -181,9 +181,13 @@ def _measurements(
     else:
         times, x, y = table.numbers(key, "x", "y")
         per_second = units.frame_rate or 1 / SECONDS[units.time or "s"]
-        # So large a number counts from 1970, and its size tells its unit.
-        if key == "time" and not units.time and np.nanmin(times[:1000], initial=np.inf) > 1e11:
+        early = np.unique(
+            times[:10_000][~np.isnan(times[:10_000])] if key == "time" and not units.time else []
+        )
+        if len(early) and early[0] > 1e11:  # so large a number counts from 1970, and its size tells its unit
             times, clock = read_times(table, key)
+        elif len(early) > 1 and np.diff(early).max() < 1e-3 and (days := spreadsheet_days(table, times, 3)):
+            times, clock = days
         elif per_second != 1:
             times = times / per_second
     # Dividing gives the nearest float, so that 35 cm in one file equals 0.35 m in another.
@@ -211,6 +215,6 @@ def _as_whole_numbers(people: pd.Categorical) -> pd.Categorical:
     if not names.str.fullmatch(r"-?[0-9]+(?:[.,]0+)?|\d[.,]\d+[eE]\+0\d").all():
         return people
     whole = names.str.replace(r"[.,]0+$", "", regex=True)
-    if (powers := whole.str.contains("+", regex=False)).any():
-        whole = whole.where(~powers, [f"{float(name.replace(',', '.')):.15g}" for name in whole])
+    if whole.str.contains("+", regex=False).any():
+        whole = pd.Index([f"{float(name.replace(',', '.')):.15g}" for name in whole], dtype="str")
     return relabelled(people, whole)

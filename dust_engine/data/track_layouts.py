@@ -32,8 +32,6 @@ def layout_of_numbers(name: str, content: bytes, columns: Mapping[str, Column], 
     if first is None:
         return None
     separator, above = _separator(lines[first]), lines[:first]
-    if separator == "\t" and " " in lines[first]:
-        separator = " "
     width = len(_split(lines[first], separator))
 
     def header(headings: list[str]) -> Header:
@@ -62,8 +60,9 @@ def layout_of_numbers(name: str, content: bytes, columns: Mapping[str, Column], 
             "Name them in order with data.columns, such as 'time id x y'."
         )
     headings = usual.split()
-    rows = [_split(line, separator) for line in lines[first:-1] or lines[first:] if _separator(line)]
+    rows = [_split(line, separator) for line in lines[first:-1] or lines[first:] if _separator(line, 0)]
     numbers = np.array([[c.replace(",", ".") for c in row] for row in rows if len(row) == width], float)
+    numbers = numbers.reshape(-1, width)
     if (numbers[:, :2] % 1).any():
         raise InputError(
             f"{name} has no header, and its first two columns are not frames and ids. "
@@ -87,9 +86,9 @@ def has_plain_rows(content: bytes, header: Header) -> bool:
     """Whether the rows are separated as the header is. A comment that names the columns may not be."""
     rows = content[header.size : header.size + 2000].split(maxsplit=0)
     row = rows[0].splitlines()[0].decode(errors="ignore").strip() if rows else ""
-    if found := _separator(row):
-        return found == header.separator and not (found == "\t" and " " in row)
-    return not row.startswith("#") or header.separator in row
+    if row.count(header.separator) == len(header.headings) - 1:
+        return True
+    return not row.startswith("#") and _separator(row, 0) in ("", header.separator)
 
 
 def regular_rows(content: bytes, header: Header) -> bytes:
@@ -108,12 +107,19 @@ def regular_rows(content: bytes, header: Header) -> bytes:
     return content[: header.size] + body
 
 
-def _separator(line: str) -> str:
-    """What parts a row of three or more numbers; empty for any other line."""
-    for separator in "\t;, ":
-        cells = _split(line[:1000], separator)
-        if len(cells) > 2 and all(re.fullmatch(NUMBER, cell) for cell in cells):
-            return separator
+def _separator(line: str, faults: int = 1) -> str:
+    """What parts a row of three or more numbers; empty for any other line.
+
+    One faulty cell still makes a row, to be counted or refused, and not a title to be skipped.
+    """
+    if line.startswith("#"):
+        return ""
+    for allowed in range(faults + 1):
+        for separator in "\t;, ":
+            cells = _split(line[:1000], separator)
+            numbers = sum(bool(re.fullmatch(NUMBER, cell)) for cell in cells)
+            if numbers > 2 and len(cells) - numbers <= allowed:
+                return separator
     return ""
 
 

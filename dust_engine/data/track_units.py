@@ -82,7 +82,7 @@ def _frame_rate(table: Table, given: float) -> float:
 def _take_units_row(table: Table, keys: list[str]) -> dict[str, str]:
     first = table.cells.iloc[:1].astype("str").fillna("").iloc[0]
     words = {key: first[key].strip(" ()[]-").casefold() for key in keys}
-    dashes = all(first[key].strip() == "-" for key in keys)
+    dashes = all(first[key].strip() == "-" for key in "xy") and not re.search(r"\d", first[keys[0]])
     named = not KNOWN.isdisjoint(words.values()) and not re.search(r"\d", "".join(words.values()))
     if not (dashes or named):
         return {}

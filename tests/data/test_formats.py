@@ -98,8 +98,10 @@ def test_layouts(content, data, tmp_path):
         ("timestamp\n1717405200200", {}),
     ],
 )
-def test_dates_as_times(cells, data, tmp_path):
-    recording = read(written(tmp_path, cells.replace("\n", ",id,x,y\n") + ",1,2,3\n"), **data)
+@pytest.mark.parametrize("separator", ",\t")
+def test_dates_as_times(cells, data, separator, tmp_path):
+    content = cells.replace("\n", ",id,x,y\n") + ",1,2,3\n"
+    recording = read(written(tmp_path, content.replace(",", separator)), **data)
     assert recording.times[0] == pytest.approx(1717405200.2, abs=1e-6)
     assert recording.clock.shown(recording.times[0]) == "Mon 3 Jun 2024, 09:00"
 
@@ -113,6 +115,7 @@ def test_dates_as_times(cells, data, tmp_path):
         (PETRACK + "7 10 35 150 176\n", {"frame_rate": 25}, "states 5 frames a second"),
         (PETRACK + "7 10 35 150 176\n", {"unit": "m"}, "in cm, but data.unit is m"),
         (PETRACK + "7 10 35 150 176\n7 11 35\n", {}, "line 4: '7 11 35' has 3 cells"),
+        (PETRACK + "7 10 oops 150 176\n7 11 35 150 176\n", {}, "line 3, column 'x/cm': 'oops'"),
         ("0.2 7 0.35 1.5\n", {}, "data.columns"),
         ("1 2 3\n", {}, "3 columns of numbers and no header"),
         ("time,id,x,y\n0,1,2,3\n", {"frame_rate": 25}, "has times and not frames"),
