@@ -115,7 +115,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_feed_arguments(serve)
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or a free port if that is taken")
     serve.add_argument("--lessons", metavar="FOLDER", help="serve these lessons in place of DustLab's own")
+    serve.add_argument("--story", metavar="FILE", help="give a talk from your own story")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    serve.add_argument("--no-warm-up", action="store_true", help="do not compile other models ahead of use")
+    add = serve.add_argument_group("classrooms").add_argument
+    add("--classroom", action="store_true", help="listen on the local network, behind a join code")
+    add("--address", metavar="IP", help="listen on this address alone (default: all of this machine's)")
+    add("--processes", type=int, metavar="N", help="default: one for each core, up to 4")
 
     listing = commands.add_parser("list", help="list the presets, models, sensors and filters")
     listing.add_argument("--settings", action="store_true", help="list every setting instead, as Markdown")

@@ -22,13 +22,33 @@ def density(
     """[row, column] the expected number of agents in each cell, from [slot, member] places."""
     if np.count_nonzero(present) < MANY_POINTS:
         return _count(x, y, np.ascontiguousarray(present), weights, box, np.zeros(shape, np.float32))
+    return summed(x, y, present * weights.astype(np.float32), box, shape)
+
+
+def summed(x: np.ndarray, y: np.ndarray, amounts: np.ndarray, box: Box, shape: tuple[int, int]) -> np.ndarray:
+    """[row, column] the total of the amounts at the points in each cell, by datashader."""
     import datashader
     import pandas as pd
 
-    columns = {"x": x, "y": y, "weight": present * weights.astype(np.float32)}
-    points = pd.DataFrame({name: column.ravel() for name, column in columns.items()}, copy=False)
+    # Datashader compiles again for each other type of column.
+    columns = {"x": x, "y": y, "amount": amounts}
+    points = pd.DataFrame(
+        {name: np.asarray(one, np.float32).ravel() for name, one in columns.items()}, copy=False
+    )
     canvas = datashader.Canvas(shape[1], shape[0], box[::2], box[1::2])
-    return np.nan_to_num(canvas.points(points, "x", "y", datashader.sum("weight")).to_numpy())
+    return np.nan_to_num(canvas.points(points, "x", "y", datashader.sum("amount")).to_numpy())
+
+
+def grid_of(box: Box, cells: int) -> tuple[int, int]:
+    """Rows and columns for about this many square cells."""
+    left, bottom, right, top = box
+    columns = min(max(round(math.sqrt(cells * (right - left) / (top - bottom))), 8), cells // 8)
+    return cells // columns, columns
+
+
+def inside(points: np.ndarray, box: Box) -> np.ndarray:
+    (x, y), (left, bottom, right, top) = points.T, box
+    return (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
 
 
 @kernel
@@ -46,34 +66,44 @@ def _count(
     return cells
 
 
-class Cloud:
-    """For a floor of some size, whose corner is at `origin` on the plot."""
+class Raster:
+    """An image in one colour over a floor of some size, whose corner is at `origin` on the plot."""
 
-    def __init__(self, figure: Any, name: str, colour: str, origin: np.ndarray, size: Any) -> None:
+    def __init__(
+        self, figure: Any, name: str, colour: str, origin: np.ndarray, size: Any,
+        opacity: int = 160, curve: float = 0.65,
+    ) -> None:  # fmt: skip
+        """`opacity` is of the darkest shade, out of 255. A `curve` under 1 keeps faint cells in sight."""
         self._figure, self._origin, self._size = figure, origin, size
         self._source = source(name, "image", "x", "y", "dw", "dh")
-        # The curve keeps a thin cloud in sight beside a dense one.
-        shades = [f"{colour}{round(160 * (level / 255) ** 0.65):02x}" for level in range(256)]
+        shades = [f"{colour}{round(opacity * (level / 255) ** curve):02x}" for level in range(256)]
         mapper = LinearColorMapper(palette=shades, low=0, high=255)
         figure.image("image", "x", "y", "dw", "dh", source=self._source, color_mapper=mapper)
 
-    def draw(self, x: np.ndarray, y: np.ndarray, present: np.ndarray, weights: np.ndarray) -> Updates:
-        left, bottom, right, top = box = self._in_view()
-        columns = min(max(round(math.sqrt(CELLS * (right - left) / (top - bottom))), 8), CELLS // 8)
-        cells = density(x, y, present, weights, box, (CELLS // columns, columns))
-        cells[1:-1] = 0.6 * cells[1:-1] + 0.2 * (cells[2:] + cells[:-2])
-        cells[:, 1:-1] = 0.6 * cells[:, 1:-1] + 0.2 * (cells[:, 2:] + cells[:, :-2])
-        # The darkest shade is a share of one agent, or in a dense crowd a multiple of the mean.
-        darkest = max(0.08, 8 * float(cells.mean()))
+    def in_view(self) -> Box:
+        """The part of the floor that the plot shows."""
+        across, up = self._figure.x_range, self._figure.y_range
+        (east, north), (width, height) = self._origin.tolist(), map(float, self._size)
+        # Until the browser has reported them, the ranges are NaN, which `max` and `min` pass over here.
+        left, right = max(0.0, across.start - east), min(width, across.end - east)
+        bottom, top = max(0.0, up.start - north), min(height, up.end - north)
+        return (left, bottom, right, top) if left < right and bottom < top else (0.0, 0.0, width, height)
+
+    def shaded(self, cells: np.ndarray, darkest: float, box: Box) -> Updates:
         image = np.minimum(cells * (255 / darkest) + 0.5, 255).astype(np.uint8)
-        east, north = (self._origin + box[:2]).tolist()
+        (left, bottom, right, top), (east, north) = box, (self._origin + box[:2]).tolist()
         place = {"x": [east], "y": [north], "dw": [right - left], "dh": [top - bottom]}
         return {self._source: {"image": [image], **place}}
 
-    def _in_view(self) -> Box:
-        across, up = self._figure.x_range, self._figure.y_range
-        low = np.fmax(0, np.subtract((across.start, up.start), self._origin))
-        high = np.fmin(self._size, np.subtract((across.end, up.end), self._origin))
-        if not (low < high).all():
-            low, high = np.zeros(2), np.array(self._size, float)
-        return (*low.tolist(), *high.tolist())
+    def cleared(self) -> Updates:
+        return {self._source: {name: [] for name in ("image", "x", "y", "dw", "dh")}}
+
+
+class Cloud(Raster):
+    def draw(self, x: np.ndarray, y: np.ndarray, present: np.ndarray, weights: np.ndarray) -> Updates:
+        box = self.in_view()
+        cells = density(x, y, present, weights, box, grid_of(box, CELLS))
+        cells[1:-1] = 0.6 * cells[1:-1] + 0.2 * (cells[2:] + cells[:-2])
+        cells[:, 1:-1] = 0.6 * cells[:, 1:-1] + 0.2 * (cells[:, 2:] + cells[:, :-2])
+        # The darkest shade is a share of one agent, or in a dense crowd a multiple of the mean.
+        return self.shaded(cells, max(0.08, 8 * float(cells.mean())), box)

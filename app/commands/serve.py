@@ -1,19 +1,67 @@
-"""`dustlab serve`"""
+"""`dustlab serve`. Nothing heavy is imported here, so that a page can paint first."""
 
 import asyncio
+import ipaddress
+import os
 from argparse import Namespace
+from functools import cache, partial
+from typing import Any
 
-from dust_app.feed_view import pin
-from dust_app.live.recordings import recording_of
-from dust_engine import catalogue
+from dust_app.limits import allowed
+from dust_app.server import serve
 from dust_engine.errors import InputError
-from dust_engine.scenario import Scenario
+
+USUAL_PROCESSES = 4  # at most; each holds the libraries again
+MOST_PROCESSES = 64
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def main(arguments: Namespace) -> None:
+    _check(arguments)
+    # A feed is followed in one process, so all its runs must be there.
+    arguments.processes = arguments.processes or (1 if arguments.feed else min(CORES, USUAL_PROCESSES))
+    opening = cache(partial(_opening, arguments))
+    if arguments.scenario or arguments.set or arguments.data or arguments.feed or arguments.lessons:
+        opening()  # whatever is wrong with these is refused here, before a browser opens
+    asyncio.run(serve(arguments, opening))
+
+
+def opening_again(arguments: Namespace) -> dict[str, Any]:
+    """In one of a classroom's other processes."""
+    from dust_engine.plugins import add_model
+
+    for file in arguments.model:
+        add_model(file)
+    return _opening(arguments)
+
+
+def _check(arguments: Namespace) -> None:
     if arguments.port is not None and not 0 <= arguments.port <= 65535:
         raise InputError(f"--port must be from 0 to 65535, not {arguments.port}.")
+    if not arguments.classroom and (arguments.address, arguments.processes) != (None, None):
+        raise InputError("--address and --processes need --classroom.")
+    if arguments.processes is not None and not 1 <= arguments.processes <= MOST_PROCESSES:
+        raise InputError(f"--processes must be from 1 to {MOST_PROCESSES}, not {arguments.processes}.")
+    if arguments.feed and arguments.processes not in (None, 1):
+        raise InputError("A feed is followed by one process. Leave out --processes.")
+    if arguments.address is not None:
+        try:
+            ipaddress.IPv4Address(arguments.address)
+        except ValueError as error:
+            raise InputError(f"--address must be like 192.168.1.20, not {arguments.address!r}.") from error
+
+
+def _opening(arguments: Namespace) -> dict[str, Any]:
+    """The fields of `pages.Opening`, whose module imports Panel."""
+    if arguments.classroom:
+        allowed.for_classroom(arguments.processes, CORES)
+
+    from dust_app.live.recordings import recording_of
+    from dust_engine import catalogue
+    from dust_engine.scenario import Scenario
+
     if arguments.feed:
+        from dust_app.feed_view import pin
         from dust_app.following import started_feed
 
         scenario, feed = started_feed(arguments, one_reader=False)
@@ -21,15 +69,7 @@ def main(arguments: Namespace) -> None:
         scenario.model.fitted_to(feed.recording())
     else:
         scenario = Scenario.load(arguments.scenario, dict(arguments.set), arguments.data)
-    recording_of(scenario)  # a file that cannot be read is refused here, before a browser opens
+    recording_of(scenario)
     name = arguments.scenario or scenario.names["model"]
-    preset = (
-        name
-        if name in catalogue.presets() and not (arguments.set or arguments.data or arguments.feed)
-        else None
-    )
-
-    from dust_app.pages import Opening  # Panel takes seconds to import, which a refusal need not wait for
-    from dust_app.server import serve
-
-    asyncio.run(serve(Opening(scenario, preset), arguments.port, not arguments.no_browser))
+    unchanged = name in catalogue.presets() and not (arguments.set or arguments.data or arguments.feed)
+    return {"scenario": scenario, "preset": name if unchanged else None}

@@ -2,101 +2,118 @@
 
 Without that, a slow link queues frames and Pause waits behind them. A hidden or closed tab paints
 nothing, so it is sent nothing, and its run stands still.
+
+Data sources travel as one binary message on a websocket of their own, and are never set on the server:
+Bokeh's validation, change tracking and two messages for each column cost more than the model's step.
 """
 
 import asyncio
-from typing import Any
+import json
+import secrets
+import struct
+from contextlib import suppress
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import panel as pn
+from bokeh.core.serialization import Buffer, Serializer
 from bokeh.document import Document
 from bokeh.models import ColumnDataSource, CustomJS, Range1d, Spacer
 from bokeh.models.widgets import Div
+from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from dust_app.markup import asset
 from dust_app.plots import Updates
 
-WATCHDOG_SECONDS = 3.0
+PING_SECONDS = 30  # how soon a connection that died in silence is noticed
+GOING_AWAY = 1001  # the close code of a tab that was closed or reloaded
 
 Stamp = tuple[float | None, int]  # a frame's tick, and how many requests have been answered by then
 
-# Bokeh paints in the next animation frame, and the timeout runs once that is over.
-_ACKNOWLEDGE = """
-if (sent.waiting) return
-sent.waiting = true
-requestAnimationFrame(() => setTimeout(() => {
-  sent.waiting = false
-  painted.tags = [...sent.tags]
-}))
-"""
-
 
 class Link:
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._sent = Spacer(name="sent", tags=[1, None, 0], visible=False)  # a serial number, and a stamp
-        self._painted = Spacer(name="painted", visible=False)
-        self.models = (self._sent, self._painted)
-        self._serial = self._awaited = 1
+    """With `resumes`, a browser that loses its connection reloads once it can, and names its last link."""
+
+    by_key: ClassVar[WeakValueDictionary[str, "Link"]] = WeakValueDictionary()
+
+    def __init__(self, document: Document, resumes: bool = False) -> None:
+        self._document, self.key = document, secrets.token_urlsafe(18)
+        self.by_key[self.key] = self
+        self.socket: FrameSocket | None = None
+        self.closed = asyncio.Event()
+        self._gate = Spacer(name="gate", tags=[0], visible=False)  # the last frame that Bokeh had a part in
+        # In the browser alone, these hold a frame's serial number and its stamp.
+        sent, painted = (Spacer(name=name, visible=False) for name in ("sent", "painted"))
+        self.models = (self._gate, sent, painted)
+        self._serial = self._gated = 0
         self._shown: Updates = {}
         self._answered = asyncio.Event()
-        self._lost = False
-        acknowledge = CustomJS(args={"sent": self._sent, "painted": self._painted}, code=_ACKNOWLEDGE)
-        self._sent.js_on_change("tags", acknowledge)
-        document.js_on_event("document_ready", acknowledge)
-        self._painted.on_change("tags", self._on_painted)
+        given = {"key": self.key, "resumes": resumes, "gate": self._gate, "sent": sent, "painted": painted}
+        document.js_on_event("document_ready", CustomJS(args=given, code=asset("link.js"), module=False))
+        document.on_session_destroyed(self._hang_up)
 
     @property
     def clear(self) -> bool:
         return self._answered.is_set()
 
+    @property
+    def visitor(self) -> object:
+        """Whose share of the cores this page uses: a classroom's seat, or else the tab's own."""
+        return self.socket.seat if self.socket and self.socket.seat is not None else self.key
+
     async def until_clear(self) -> None:
-        """Wait for the last frame to be painted. After a silence, ask again with a few bytes."""
-        patience = WATCHDOG_SECONDS
-        while not self.clear:
-            try:
-                await asyncio.wait_for(self._answered.wait(), patience)
-            except TimeoutError:
-                self._serial += 1
-                await self._apply({(self._sent, "tags"): [self._serial, *self._sent.tags[1:]]})
-                patience = min(2 * patience, 10 * WATCHDOG_SECONDS)
-        if self._lost:
-            self._lost = False
-            await self._apply(self._shown, again=True)
+        """Wait for the browser to connect, and to paint the last frame."""
+        await self._answered.wait()
 
     async def send(self, updates: Updates, stamp: Stamp) -> None:
         """Send a frame from `prepared`."""
         await self.until_clear()
         self._answered.clear()
-        self._awaited = self._serial = self._serial + 1
-        await self.show(updates | {(self._sent, "tags"): [self._serial, *stamp]})
+        self._serial += 1
+        news = self._news(updates)
+        direct = {target: new for target, new in news.items() if _goes_direct(*target)}
+        if len(direct) < len(news):
+            whole = any(name == "children" for _, name in news)  # new plots arrive with their data in place
+            rest = news if whole else {target: new for target, new in news.items() if target not in direct}
+            self._gated = self._serial
+            await self._apply(rest | {(self._gate, "tags"): [self._gated]})
+        attached = {target: new for target, new in direct.items() if target[0].document}
+        assert self.socket
+        self.socket.offer(_packed(attached, {"gate": self._gated, "stamp": [self._serial, *stamp]}))
 
     async def show(self, updates: Updates) -> None:
-        """Send what differs from what is shown, at once. On its own this is for a few words of status."""
+        """Send a few words of status at once, outside any frame."""
+        if news := self._news(updates):
+            await self._apply(news)
+
+    def acknowledge(self, serial: str) -> None:
+        if serial == str(self._serial):
+            self._answered.set()
+
+    def close(self) -> None:
+        self._answered.clear()
+        self.closed.set()
+
+    def _hang_up(self, _: Any) -> None:
+        if self.socket:
+            self.socket.close()
+        self.close()
+
+    def _news(self, updates: Updates) -> Updates:
         if any(name == "children" for _, name in updates):  # let go of plots that are leaving the page
             self._shown = {target: old for target, old in self._shown.items() if target[1] == "html"}
         news = {target: new for target, new in updates.items() if not _same(self._shown.get(target), new)}
         self._shown |= news
-        self._shown.pop((self._sent, "tags"), None)
-        if news:
-            await self._apply(news)
+        return news
 
-    def _on_painted(self, attr: str, old: Any, new: Any) -> None:
-        if new and isinstance(new[0], int) and new[0] >= self._awaited and not self.clear:
-            # If only the watchdog's question was answered, the frame itself may never have arrived.
-            self._lost = new[0] > self._awaited
-            self._answered.set()
-
-    async def _apply(self, updates: Updates, again: bool = False) -> None:
+    async def _apply(self, updates: Updates) -> None:
         done = asyncio.get_running_loop().create_future()
 
         def apply() -> None:
             try:
                 with pn.io.hold(self._document):
                     for (model, name), value in updates.items():
-                        if again and isinstance(model, ColumnDataSource):
-                            model.data = {}  # Bokeh sends nothing for an equal value
-                        elif again and name in ("text", "html"):
-                            setattr(model, name, "")
                         setattr(model, name, value)
             finally:
                 if not done.done():
@@ -104,6 +121,63 @@ class Link:
 
         self._document.add_next_tick_callback(apply)
         await done
+
+
+class FrameSocket(WebSocketHandler):
+    """The server's end of assets/styles/link.js. All that the browser says is the last frame it painted."""
+
+    ping_interval = ping_timeout = PING_SECONDS
+    max_message_size = 100
+    _link: Link | None = None
+
+    def open(self, *_: str, **__: str) -> None:
+        self.seat = getattr(self.request, "seat", None)
+        self.earlier, self.reloaded = (
+            self.get_argument("earlier", ""),
+            bool(self.get_argument("reloaded", "")),
+        )
+        link = Link.by_key.get(self.get_argument("key", ""))
+        if link is None or link.socket:
+            self.close()
+            return
+        self.set_nodelay(True)
+        self._link, link.socket = link, self
+        link.acknowledge("0")
+
+    def offer(self, frame: bytes) -> None:
+        with suppress(WebSocketClosedError):
+            self.write_message(frame, binary=True).add_done_callback(lambda sent: sent.exception())
+
+    def on_message(self, message: str | bytes) -> None:
+        if self._link:
+            self._link.acknowledge(str(message))
+
+    def on_close(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link = None
+
+
+def open_tabs(seat: int | None) -> int:
+    links = [link for link in Link.by_key.values() if not link.closed.is_set()]
+    return sum(1 for link in links if link.socket and link.socket.seat == seat)
+
+
+def _goes_direct(model: Any, name: str) -> bool:
+    return name == "data" and isinstance(model, ColumnDataSource)
+
+
+def _packed(sources: Updates, header: dict[str, Any]) -> bytes:
+    """The length of a JSON header, that header, and then its arrays. BokehJS reads the events as a patch."""
+    serializer = Serializer()
+    events = [
+        {"kind": "ColumnDataChanged", "model": source.ref, "attr": "data", "data": serializer.encode(columns)}
+        for (source, _), columns in sources.items()
+    ]
+    arrays = {buffer.id: buffer.to_bytes() for buffer in serializer.buffers}
+    header |= {"events": events, "buffers": [(name, len(array)) for name, array in arrays.items()]}
+    text = json.dumps(header, default=Buffer.ref.fget, separators=(",", ":")).encode()  # type: ignore[attr-defined]
+    return b"".join([struct.pack("<I", len(text)), text, *arrays.values()])
 
 
 def prepared(updates: Updates) -> Updates:

@@ -1,9 +1,11 @@
-"""How many ticks the next frame should cover."""
+"""How many ticks the next frame should cover. On a busy server it is fewer, and simulated time slows."""
 
 from time import perf_counter
 
-MOST_FRAMES = 20  # a second
-LONGEST_STEP = 0.1  # seconds of stepping in one frame, unless a single tick takes longer
+from dust_app.limits import allowed
+
+LONGEST_STEP = 0.05  # seconds of stepping in one frame, unless a single tick takes longer
+STEPPING = 0.4  # of a visitor's share of the cores; drawing and sending take the rest
 LONGEST_GAP = 0.5  # seconds; time lost beyond this is not made up
 
 
@@ -14,11 +16,11 @@ class Pace:
 
     def rest(self) -> None:
         """Time that has passed so far calls for no ticks."""
-        self._owed, self._last = 1.0, perf_counter() - 1 / MOST_FRAMES
+        self._owed, self._last = 1.0, perf_counter() - 1 / allowed.frames
 
     def wait(self, rate: float) -> float:
         """Seconds until a frame is due, at `rate` ticks a second."""
-        return max(1 / MOST_FRAMES, (1 - self._owed) / rate) - (perf_counter() - self._last)
+        return max(1 / allowed.frames, (1 - self._owed) / rate) - (perf_counter() - self._last)
 
     def take(self, rate: float) -> int:
         now = perf_counter()
@@ -27,5 +29,7 @@ class Pace:
         self._owed, self._last = min(max(owed - ticks, 0), 1), now
         return ticks
 
-    def spent(self, ticks: int, seconds: float) -> None:
-        self._affordable = min(ticks * LONGEST_STEP / max(seconds, 1e-6), 2 * max(self._affordable, 1), 1e5)
+    def spent(self, ticks: int, seconds: float, share: float) -> None:
+        """`share` is how much of a core this visitor may use."""
+        budget = LONGEST_STEP if share >= 1 else min(STEPPING * share / allowed.frames, LONGEST_STEP)
+        self._affordable = min(ticks * budget / max(seconds, 1e-6), 2 * max(self._affordable, 1), 1e5)

@@ -1,6 +1,6 @@
 """The frame loop: take the visitor's requests, step the run, and draw it.
 
-The run is touched only by one job at a time, in a pool that all visitors share. The event loop just
+The run is touched only by one job at a time, in a pool where visitors take turns. The event loop just
 passes messages, so one visitor's heavy run or a compilation freezes no one's page.
 """
 
@@ -9,23 +9,24 @@ import contextlib
 import logging
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 from typing import Protocol
 
 from dust_app.live.link import Link, Stamp, prepared
 from dust_app.live.pace import Pace
 from dust_app.live.run import Run
+from dust_app.live.turns import turns
 from dust_app.plots import Updates
 from dust_engine.compiled import compiler
 from dust_engine.errors import InputError
-from dust_engine.threads import CORES
 
 SLOW_SECONDS = 0.5  # between redraws of the charts and readouts in play
-PATIENCE = 0.6  # seconds that a frame may take before the page says why
+BUSY_SLOW_SECONDS = 1.5  # the same, for a visitor with little of a core
+BUSY_SHARE = 0.2
+PATIENCE = 0.2  # seconds that a frame may take before the page says why, if it is compiling or was paused
+LONG_SECONDS = 1.8  # or for any other reason
 MOST_REQUESTS = 100
 
-pool = ThreadPoolExecutor(CORES + 2, thread_name_prefix="dust-page")
 _log = logging.getLogger(__name__)
 
 
@@ -45,23 +46,38 @@ class Player:
         self._requests: deque[Callable[[], None]] = deque()
         self._woken, self._pace = asyncio.Event(), Pace()
         self._drawn_fully, self._answered, self._stale = 0.0, 0, False
+        self._job: asyncio.Future[tuple[Updates, Stamp]] | None = None
 
     def redraw(self) -> None:
         self._stale = True
         self._woken.set()
 
-    def request(self, action: Callable[[], None]) -> None:
-        """Do this to the run before the next frame, and draw that frame in full."""
-        if len(self._requests) < MOST_REQUESTS:
+    def request(self, action: Callable[[], None]) -> bool:
+        """Do this to the run before the next frame, and draw that frame in full. False if too many wait."""
+        if taken := len(self._requests) < MOST_REQUESTS:
             self._requests.append(action)
         self._woken.set()
+        return taken
 
     async def play(self) -> None:
+        await self._link.until_clear()  # nothing is spent on a page that no browser opens
         while True:
             await self._until_due()
-            updates, stamp = await self._patiently(asyncio.wrap_future(pool.submit(self._frame)))
+            self._job = asyncio.ensure_future(turns.take(self._link.visitor, self._frame))
+            updates, stamp = await self._patiently(self._job)
             # The next frame is worked out while the browser paints this one.
             await self._link.send(updates, stamp)
+
+    async def finish(self) -> None:
+        """Once `play` is cancelled, wait until the run is no longer in use."""
+        if self._job:
+            await asyncio.wait([self._job])
+
+    def take_over(self, run: Run) -> None:
+        """Before `play`: carry on with a run from an earlier page, in place of opening one."""
+        self._run = run
+        self._requests.clear()
+        self.request(lambda: None)
 
     def advance(self, step: Callable[[], None]) -> None:
         """Step the run. If that fails its state is unknown, so it goes no further."""
@@ -92,11 +108,13 @@ class Player:
             self._pace.rest()
 
     async def _patiently(self, job: "asyncio.Future[tuple[Updates, Stamp]]") -> tuple[Updates, Stamp]:
-        compiled, began = compiler.wall_seconds, perf_counter()
+        compiled, began, playing = compiler.wall_seconds, perf_counter(), self._run.playing
         while not (await asyncio.wait([job], timeout=PATIENCE))[0]:
             if compiler.busy or compiler.wall_seconds > compiled:
                 reason = "Compiling fast code for this machine. Later runs start at once."
-            elif perf_counter() - began > 3 * PATIENCE:
+            elif playing and not self._run.playing:
+                reason = "Paused. The step that was under way is finishing."
+            elif perf_counter() - began > LONG_SECONDS:
                 reason = "Working on a large step."
             else:
                 continue
@@ -114,10 +132,9 @@ class Player:
         if self._moving and not asked and self._pace.wait(self._rate) < 0.005:
             ticks, began = self._pace.take(self._rate), perf_counter()
             self._guarded(lambda: self.advance(lambda: run.advance(ticks)))
-            self._pace.spent(ticks, perf_counter() - began)
-        everything = (
-            bool(asked) or stale or not self._moving or perf_counter() - self._drawn_fully > SLOW_SECONDS
-        )
+            self._pace.spent(ticks, perf_counter() - began, turns.share)
+        slow = SLOW_SECONDS if turns.share > BUSY_SHARE else BUSY_SLOW_SECONDS
+        everything = bool(asked) or stale or not self._moving or perf_counter() - self._drawn_fully > slow
         updates: Updates = {}
         self._guarded(lambda: self.advance(lambda: updates.update(self._screen.draw(everything))))
         if everything or run.failed:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import panel as pn
 
 from dust_app.markup import asset, frame_head
+from dust_app.talk.story import Story
 from dust_engine.scenario import Scenario
 
 
@@ -20,21 +21,24 @@ class Opening(NamedTuple):
 
     scenario: Scenario
     preset: str | None  # its name, if it is a preset with nothing changed
+    story: Story | None = None  # for the Talk page, in place of the shipped one
 
 
 PAGES = (
     Page("live", "/", "Live"),
+    Page("talk", "/talk", "Talk"),
     Page("how_much", "/how-much", "How much data?"),
     Page("upload", "/data", "Your data"),
 )
+LINKS: list[Page] = []  # more of the header, which the server adds
 
 
 def framed(module: str, regions: Mapping[str, Any]) -> pn.Template:
-    """A page from its regions: `toolbar` in the header, `sidebar`, `headline`, `main` and `hidden`."""
+    """A page from its regions: `toolbar`, `sidebar`, `headline`, `main` and `hidden`."""
     template = pn.Template(asset("page.html"))
     for name, region in regions.items():
         template.add_panel(name, region)
-    variables = {"pages": PAGES, "here": module, "frame": frame_head()}
+    variables = {"pages": (*PAGES, *LINKS), "here": module, "frame": frame_head()}
     for name, value in variables.items():
         template.add_variable(name, value)
     return template

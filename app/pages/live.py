@@ -15,9 +15,11 @@ from dust_app.links import linked_scenario
 from dust_app.live.board import Board, shape_of
 from dust_app.live.form import OWN_SCENE, Form
 from dust_app.live.headline import Sentence, readouts, sentence
+from dust_app.live.kept import earlier_run, keep
 from dust_app.live.link import Link
 from dust_app.live.player import Player
 from dust_app.live.run import STAGES, Run
+from dust_app.live.transport import Transport
 from dust_app.markup import render
 from dust_app.pages import Opening, framed
 from dust_app.plots import Updates, column
@@ -37,7 +39,8 @@ def build(opening: Opening) -> pn.Template:
             opening = opening._replace(scenario=linked, preset=None)
     except InputError as refusal:
         problem = f"This link cannot be opened. {refusal}"
-    page = LivePage(opening, pn.state.curdoc)
+    link = pn.state.session_args.get("run", [b""])[-1].decode(errors="replace")
+    page = LivePage(opening, pn.state.curdoc, link)
     page.problem = problem
     return page.template
 
@@ -45,10 +48,15 @@ def build(opening: Opening) -> pn.Template:
 class LivePage:
     """`_on_input` and `waiting` run on the event loop. The rest runs in the player's jobs."""
 
-    def __init__(self, opening: Opening, document: Document) -> None:
+    resumes = True  # a reload carries on with the same run
+
+    module = "live"
+
+    def __init__(self, opening: Opening, document: Document, link: str = "") -> None:
         self._opening, self._scene = opening, opening.preset or OWN_SCENE
-        self._run, self._link = Run(opening.scenario), Link(document)
+        self._run, self._link = Run(opening.scenario), Link(document, self.resumes)
         self._player = Player(self._run, self._link, self)
+        self._transport = Transport(self._run, self._player, opening.scenario, self._on_open)
         self.problem = ""
         self._board: Board | None = None
         self._form: Form | None = None
@@ -64,11 +72,27 @@ class LivePage:
         regions = {"toolbar": self._toolbar, "sidebar": self._sidebar, "headline": self._headline}
         main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
         hidden = pn.pane.Bokeh(Row(children=list(self._link.models)))
-        self.template = framed("live", regions | {"main": main, "hidden": hidden})
-        document.js_on_event("connection_lost", CustomJS(code="document.body.classList.add('offline')"))
-        self._player.request(partial(self._run.open, opening.scenario))
-        task = asyncio.get_running_loop().create_task(self._player.play())
+        self.template = framed(self.module, regions | {"main": main, "hidden": hidden})
+        self._player.request(partial(self._begin, link))
+        task = asyncio.get_running_loop().create_task(self._play())
         document.on_session_destroyed(lambda _, task=task: task.cancel())  # type: ignore[misc]
+
+    async def _play(self) -> None:
+        if earlier := await earlier_run(self._link):
+            self._run, self._scene = earlier
+            self.problem = ""
+            self._player.take_over(self._run)
+        playing = asyncio.create_task(self._player.play())
+
+        async def hand_over() -> tuple[Run, str]:
+            playing.cancel()
+            await self._player.finish()
+            return self._run, self._scene
+
+        try:
+            await (keep(self._link, hand_over) if self.resumes else self._link.closed.wait())
+        finally:
+            playing.cancel()
 
     def draw(self, everything: bool) -> Updates:
         run, updates = self._run, {}
@@ -94,14 +118,29 @@ class LivePage:
             credit = "" if outage else status or run.view.credit(run.scenario)
             self._words = {"groups": list(readouts(run)), "credit": credit}
         updates[self._headline, "html"] = self._headline_html(said)
-        updates[self._toolbar, "html"] = render(
-            "toolbar", run=run, playing=run.playing and not run.finished, speeds=SPEEDS, stages=STAGES,
+        updates[self._toolbar, "html"] = self._toolbar_html(
+            run=run, playing=(run.playing and not run.finished) or run.target is not None,
+            speeds=SPEEDS, stages=STAGES, transport=self._transport,
             clock=run.view.clock(run.experiment) if run.lanes else "",
         )  # fmt: skip
         return updates
 
     def waiting(self, reason: str) -> Updates:
         return {(self._headline, "html"): self._headline_html(Sentence(reason, "busy"))}
+
+    def _begin(self, link: str) -> None:
+        if link:
+            self._transport.open_link(link)
+        else:
+            self._run.open(self._opening.scenario)
+
+    def _on_open(self) -> None:
+        """A link, a scenario file or a story has opened a run, which "As opened" now means."""
+        self._opening = self._opening._replace(scenario=self._run.opening, preset=None)
+        self._scene, self._edits, self.problem = OWN_SCENE, self._edits + 1, ""
+
+    def _toolbar_html(self, **values: object) -> str:
+        return render("toolbar", **values)
 
     def _headline_html(self, said: Sentence) -> str:
         return render("headline", sentence=said, problem=self.problem, **self._words)
@@ -119,6 +158,8 @@ class LivePage:
 
     def _act(self, name: str, value: str) -> None:
         run = self._run
+        if self._transport.act(name, value):
+            return
         match name:
             case "play":
                 if run.finished:
@@ -141,6 +182,7 @@ class LivePage:
                 self.problem = ""
             case _:
                 self._set(name, value)
+                self._transport.catch_up()
 
     def _set(self, key: str, value: str) -> None:
         run = self._run
@@ -158,5 +200,6 @@ class LivePage:
             run.change(run.view.implied(run.current, key) | {key: value})
 
     def _change(self, settings: Mapping[str, Any]) -> None:
-        self.problem = ""
+        self.problem, self._transport.offer = "", None
         self._run.change(settings)
+        self._transport.catch_up()

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from functools import cache, partial
 
+from dust_app.limits import allowed
 from dust_engine.errors import InputError
 from dust_engine.studies.charts import charts_of
 from dust_engine.studies.figure import image
@@ -16,7 +17,7 @@ from dust_engine.studies.sweep import Sweep
 from dust_engine.studies.workers import LocalWorkers
 from dust_engine.threads import CORES
 
-LIMITS = Limits(cells=400, runs=20_000)
+LIMITS = Limits(allowed.study_cells, allowed.study_runs, allowed.agent_members)
 LONGEST_RUN_SECONDS = 900  # a turn at a worker must end, or other visitors would never get theirs
 
 _starting = threading.Lock()
@@ -24,7 +25,7 @@ _starting = threading.Lock()
 
 @cache
 def _pool() -> LocalWorkers:
-    workers = LocalWorkers(CORES, low_priority=True, longest=LONGEST_RUN_SECONDS)
+    workers = LocalWorkers(allowed.cores or CORES, low_priority=True, longest=LONGEST_RUN_SECONDS)
     atexit.register(workers.close)
     return workers
 

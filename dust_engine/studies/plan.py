@@ -32,6 +32,7 @@ _NOT_VARIED = {
 class Limits(NamedTuple):
     cells: int = 5_000
     runs: int = 200_000
+    agent_members: int | None = None  # in one run of a twin
 
 
 class Cell(NamedTuple):
@@ -62,6 +63,13 @@ class Plan:
             raise InputError(str(built[0]))
         self.first = scenarios[0]  # stands for all, in what no cell can vary
         self.replay = bool(self.first.files)
+        if not self.replay and limits and (most := limits.agent_members):
+            size = max(one.model.slots * one.filter.members for one in scenarios)
+            if size > most:
+                raise InputError(
+                    f"A run of {size:,} agents over all its members is past the limit here of {most:,}. "
+                    "Lower the members or the crowd."
+                )
         if self.replay and "sensor.interval" in study.vary:
             raise InputError(
                 "sensor.interval does nothing to a file, which has its own times. Vary data.every."

@@ -130,6 +130,7 @@ def serve(tmp_path_factory):
                 *map(str, arguments),
                 "--port=0",
                 "--no-browser",
+                "--no-warm-up",
             ]
             with log.open("w") as errors:
                 process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)

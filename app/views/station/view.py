@@ -8,19 +8,21 @@ from bokeh.events import RangesUpdate, Tap
 from bokeh.models import DataRange1d, PrintfTickFormatter
 
 from dust_app import palette
-from dust_app.cloud import Cloud
+from dust_app.cloud import Box, Cloud, inside
 from dust_app.contests import Contest
 from dust_app.plots import Key, Updates, card, heading, plot, source, strokes, text, xy
 from dust_app.scene import Scene
 from dust_app.view import Pane, View
 from dust_app.views.station.cameras import Cameras, zone_sections
 from dust_app.views.station.person import Person
+from dust_app.views.station.throng import KEY as ERROR_KEY
+from dust_app.views.station.throng import Throng
 from dust_engine.experiment import Experiment
 from dust_engine.moment import Moment
 from dust_engine.scenario import Scenario
 from dust_engine.scores import AgentJudge
 
-MOST_MARKS = 3_000  # of each kind; past this, an even sample of those in view
+MOST_MARKS = 3_000  # people in view; past this they are drawn as images
 MOST_LINES = 400  # from people to their estimates
 FAN_SECONDS = 12
 FAN_PATHS = 600
@@ -40,11 +42,13 @@ class StationView(View):
         self._origin, colour = model.origin.astype(float), pane.colour
         self._map = figure = self._floor(model)
         self._cloud = Cloud(figure, self.pane.named("cloud"), colour, self._origin, model.floor_size)
+        large = experiment.scenario.files or model.slots > MOST_MARKS
+        self._throng = Throng(figure, pane, self._origin, model.floor_size) if large else None
         layers = ("fan", "misses", "readings", "estimate", "truth")
         self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
         fan, misses, readings, estimate, truth = self._layers.values()
         crowd = 250 if experiment.scenario.files else model.agents
-        size = float(np.clip(62 / np.sqrt(crowd + 1), 2.6, 8))
+        size = float(np.clip(62 / np.sqrt(crowd + 1), 2.6, 8)) if crowd <= MOST_MARKS else 3.2
         figure.line("x", "y", source=misses, color=colour, alpha=0.55, width=1)
         figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=size / 4)
         figure.scatter(
@@ -59,7 +63,9 @@ class StationView(View):
         if self._by_name:
             figure.on_event(Tap, self._on_tap)
         figure.on_event(RangesUpdate, lambda _: pane.redraw())
-        self.layout = card(text(heading(pane.title, self._keys(experiment), colour)), figure)
+        self._single_keys = self._keys(experiment)
+        self._heading = text(heading(pane.title, self._single_keys, colour))
+        self.layout = card(self._heading, figure)
         figure.xaxis.update(axis_label=self._tip(experiment), axis_label_text_font_size="12px")
 
     @classmethod
@@ -98,32 +104,44 @@ class StationView(View):
         present, weights = model.present(state), state.weights
         updates = self._cloud.draw(state["x"], state["y"], present, weights)
 
-        people = estimates = NOWHERE
-        slots, pairs = np.empty(0, int), np.empty((0, 2, 2))  # [case, axis, (actual, estimated)]
+        people, slots, means, errors = NOWHERE, np.empty(0, int), NOWHERE, np.empty(0)
         if scene.truth is not None and not self._by_name:
             here = model.present(scene.truth)[:, 0]
             people = np.column_stack([scene.truth["x"][here, 0], scene.truth["y"][here, 0]])
         elif moment is not None:
             slots, people = moment.actual
-            estimates = (moment.unfiltered if self.pane.free else moment.analysis).mean
-            pairs = np.stack([people, estimates], axis=2) + self._origin[:, None]
+            compared = moment.unfiltered if self.pane.free else moment.analysis
+            means, errors = compared.mean, compared.distances
             people = np.concatenate([people, moment.newcomers.values]) if moment.newcomers else people
-        self._clickable = (slots, pairs[:, :, 0])
+        updates |= self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
+
+        box, rows = self._cloud.in_view(), np.arange(len(slots))
+        if len(people) > MOST_LINES:
+            seen = inside(people, _widened(box))
+            rows, in_view = seen[: len(slots)].nonzero()[0], np.count_nonzero(seen)
+            if self._throng and in_view > MOST_MARKS:
+                self._clickable = (slots[:0], NOWHERE)
+                updates |= {layer: xy(NOWHERE) for name, layer in self._layers.items() if name != "fan"}
+                keys = self._throng_keys(bool(len(errors)))
+                return updates | self._throng.draw(people, errors, box, in_view) | self._titled(keys)
+        if self._throng:
+            updates |= self._throng.cleared() | self._titled(self._single_keys)
+
+        self._clickable = (slots[rows], people[rows] + self._origin)
         # Choosing by slot keeps the same people's lines from frame to frame.
-        lined = slots % (len(slots) // MOST_LINES + 1) == 0
+        lined = rows[slots[rows] % (len(rows) // MOST_LINES + 1) == 0]
+        estimates = means[lined] if self.pane.free else means
         if model.identities and (scene.truth is None or not self._by_name):
             likely = (present @ weights >= 0.5).nonzero()[0]
             if scene.memory:
                 recent = [seen for time, seen in scene.memory if time >= scene.memory[-1][0] - RECENT_TICKS]
                 likely = np.intersect1d(likely, np.concatenate(recent))
             estimates = scene.estimate(likely).mean
-        elif self.pane.free:
-            estimates = estimates[lined]
         readings = np.concatenate([NOWHERE, *(one.values for one in scene.readings if not one.footprints())])
         for name, points in ("truth", people), ("estimate", estimates), ("readings", readings):
-            updates[self._layers[name]] = xy(points[self._sample(points)] + self._origin)
-        updates[self._layers["misses"]] = strokes(pairs[lined, 0], pairs[lined, 1])
-        return updates | self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
+            updates[self._layers[name]] = xy(_sample(points, box) + self._origin)
+        pairs = np.stack([people[lined], means[lined]], axis=2) + self._origin[:, None]
+        return updates | {self._layers["misses"]: strokes(pairs[:, 0], pairs[:, 1])}
 
     def draw_slowly(self, scene: Scene) -> Updates:
         return {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
@@ -146,12 +164,11 @@ class StationView(View):
         x, y = np.transpose(stops, (1, 2, 0)) + self._origin[:, None, None]
         return strokes(x, y)
 
-    def _sample(self, points: np.ndarray) -> slice | np.ndarray:
-        if len(points) <= MOST_MARKS:
-            return slice(None)
-        (x, y), across, up = (points + self._origin).T, self._map.x_range, self._map.y_range
-        rows = (~((x < across.start) | (x > across.end) | (y < up.start) | (y > up.end))).nonzero()[0]
-        return rows[:: len(rows) // MOST_MARKS + 1]
+    def _throng_keys(self, scored: bool) -> list[Key]:
+        return [self._single_keys[0], self._single_keys[-1], *([ERROR_KEY] if scored else [])]
+
+    def _titled(self, keys: list[Key]) -> Updates:
+        return {self._heading: heading(self.pane.title, keys, self.pane.colour)}
 
     def _on_tap(self, event: Any) -> None:
         slots, places = self._clickable
@@ -177,6 +194,8 @@ class StationView(View):
         return figure
 
     def _tip(self, experiment: Experiment) -> str:
+        if experiment.model.slots > MOST_MARKS and not experiment.scenario.files:
+            return "Scroll to zoom in on single people."
         if self.pane.free:
             return "Each line joins a person to the estimate of them." if self._by_name else " "
         if zone_sections(experiment.scenario):
@@ -190,6 +209,19 @@ class StationView(View):
             keys += [] if key in keys else [key]
         keys += [("ring", self.pane.colour, "estimate")] if experiment.model.identities else []
         return [*keys, ("cloud", self.pane.colour, "ensemble")]
+
+
+def _widened(box: Box) -> Box:
+    """A margin keeps marks in place at the edges while the map is dragged."""
+    left, bottom, right, top = box
+    across, up = 0.1 * (right - left), 0.1 * (top - bottom)
+    return left - across, bottom - up, right + across, top + up
+
+
+def _sample(points: np.ndarray, box: Box) -> np.ndarray:
+    if len(points) > MOST_MARKS:
+        points = points[inside(points, _widened(box))]
+    return points[:: len(points) // (2 * MOST_MARKS) + 1]
 
 
 def _scored_by_name(experiment: Experiment) -> bool:
