@@ -36,10 +36,14 @@ def build(opening: Opening) -> pn.Template:
     if "play" in pn.state.session_args and desk.whole:
         with suppress(InputError):  # the preview then gives the cause
             scenario = scenario_of(list(desk.whole.values()), desk.settings)
-            return LivePage(Opening(scenario, None), document).template
+            return UploadedRun(Opening(scenario, None), document).template
     page = UploadPage(desk)
     document.on_session_destroyed(lambda _, page=page: page.dropzone.abandon())  # type: ignore[misc]
     return page.template
+
+
+class UploadedRun(LivePage):
+    resumes = False  # a run that was kept would outlive its files, or stand in for corrected ones
 
 
 class UploadSheet(Fragment):

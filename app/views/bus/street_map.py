@@ -41,7 +41,8 @@ class StreetMap:
 
     def draw(self, route: Route) -> Updates:
         lines = route.model.run_lines[route.state.ids[route.everywhere]]
-        distances = route.scene.estimate(route.everywhere).mean[:, 0]
+        drawn = lines < len(self._lines)  # a feed may bring a line before the plots are built again
+        lines, distances = lines[drawn], route.scene.estimate(route.everywhere[drawn]).mean[:, 0]
         places = np.array([self._at(*bus) for bus in zip(lines, distances, strict=True)]).reshape(-1, 2)
         return {self._buses: xy(places[lines == route.line]), self._others: xy(places[lines != route.line])}
 
