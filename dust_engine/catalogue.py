@@ -75,7 +75,9 @@ def built_in_presets() -> dict[str, str]:
 
 def own_presets(name: str, model: type) -> dict[str, str]:
     """The TOML of a model's `preset`, under its own name, and of each of its `scenes` on top of that."""
-    scenes = {f"{name}-{scene}": values for scene, values in getattr(model, "scenes", {}).items()}
+    scenes: dict[str, Any] = {
+        f"{name}-{scene}": values for scene, values in getattr(model, "scenes", {}).items()
+    }
     usual = {"summary": _described(name, model).summary, **USUAL_PRESET, **getattr(model, "preset", {})}
     texts = {}
     for scene, values in ({name: {}} | scenes).items():
@@ -103,7 +105,7 @@ def _described(name: str, model: type) -> Entry:
     if model is object:
         return Entry(name, "This model cannot be loaded.")
     module = sys.modules.get(model.__module__) if model.__module__ != "__main__" else None
-    return _entry(name, model.__doc__ or (module and module.__doc__))
+    return _entry(name, model.__doc__ or (module.__doc__ if module else None))
 
 
 def _entry(name: str, docstring: str | None) -> Entry:

@@ -25,7 +25,9 @@ class Comparison(NamedTuple):
 
 
 def estimate(model: Model, state: State, slots: np.ndarray) -> Estimate:
-    return Estimate(*_moments(state.agents, model.quantity_fields, slots, state.weights))
+    found = Estimate(*_moments(state.agents, model.quantity_fields, slots, state.weights))
+    model.settle(found.mean)
+    return found
 
 
 def compare(
@@ -33,7 +35,10 @@ def compare(
 ) -> Comparison:
     """With `noise`, the values are readings, and the ensemble is blurred by as much."""
     fields, by_rms = model.quantity_fields, model.metric == "rmse"
-    return Comparison(*_compare(state.agents, fields, slots, state.weights, values, float(noise), by_rms))
+    found = Comparison(*_compare(state.agents, fields, slots, state.weights, values, float(noise), by_rms))
+    if model.settle(found.mean):
+        found.distances[:] = np.linalg.norm(found.mean - values, axis=1)
+    return found
 
 
 @summing_kernel

@@ -98,6 +98,10 @@ class Model(Settings):
         for field in state.schema.bounded:
             np.clip(state[field.name], field.low, field.high, out=state[field.name])
 
+    def settle(self, means: np.ndarray) -> bool:
+        """Move [agent, quantity] means of possible members to where they are possible too, if need be."""
+        return False
+
     def notice(self, state: State, observation: "Observation", rng: np.random.Generator) -> None:
         """Learn what readings say beyond their values, such as that someone is still here."""
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from dust_engine.compiled import inline, kernel
 from dust_engine.models.station.fields import AIM_X, AIM_Y, DRIFT_X, SINCE, SPEED, X, Y
-from dust_engine.models.station.hall import Hall, point_at
+from dust_engine.models.station.hall import Hall, floor_point, gate_point, piece_at
+from dust_engine.models.station.walls import nearest_point
 from dust_engine.randomness import mix, normal, uniform
 
 FACTS = ("entry", "speed", "exit")
@@ -55,14 +56,28 @@ def _draw_speed(population: Population, key: int) -> float:
 
 
 @inline
+def _stands_at(pieces: np.ndarray, start: float, end: float, x: float, y: float) -> bool:
+    found = False
+    for piece in range(piece_at(pieces, start), piece_at(pieces, end) + 1):
+        near_x, near_y = nearest_point(pieces, piece, x, y)
+        found |= abs(near_x - x) + abs(near_y - y) < 0.01
+    return found
+
+
+@inline
 def _draw_aim(hall: Hall, share_edges: np.ndarray, key: int, x: float, y: float) -> tuple[float, float]:
-    """A point of an exit, in another wall than the one that the person stands at if there is one."""
-    for attempt in range(8):
+    """A point of an exit, in another wall than the one that the person stands at if there is one.
+
+    On a plan, any gate but their own will do.
+    """
+    for attempt in range(100 if len(hall.pieces) else 8):
         gate = min(np.searchsorted(share_edges, uniform(key, 2 * attempt)), len(share_edges) - 1)
         start, end = hall.exits[gate, 0], hall.exits[gate, 1]
-        aim_x, aim_y = point_at(
-            hall.width, hall.height, start + (end - start) * uniform(key, 2 * attempt + 1)
-        )
+        aim_x, aim_y = gate_point(hall, start + (end - start) * uniform(key, 2 * attempt + 1))
+        if len(hall.pieces):
+            if not _stands_at(hall.pieces, start, end, x, y):
+                break
+            continue
         if abs(aim_x - x) > 1e-3 and abs(aim_y - y) > 1e-3:
             break
         if abs(aim_x - x) == hall.width or abs(aim_y - y) == hall.height:
@@ -83,7 +98,7 @@ def _add_person(
 ) -> None:
     slot, key = person % agents.shape[1], _key(streams, ENTRY_FACT, person, member)
     if population.pattern == TRAINS and since == 0:
-        x, y = hall.width * uniform(key, 0), hall.height * uniform(key, 1)
+        x, y = floor_point(hall, uniform(key, 0), uniform(key, 1))
     else:
         gates = len(hall.entrances)
         gate = int(gates * uniform(key, 0))
@@ -92,7 +107,7 @@ def _add_person(
             turn = (since - 1) // population.train_ticks * (turns - 1) % turns
             gate = turn + turns * int((gates - turn + turns - 1) // turns * uniform(key, 0))
         start, end = hall.entrances[gate, 0], hall.entrances[gate, 1]
-        x, y = point_at(hall.width, hall.height, start + (end - start) * uniform(key, 1))
+        x, y = gate_point(hall, start + (end - start) * uniform(key, 1))
     if population.pattern == BURST:
         since = int(-np.log(uniform(key, 2))) + 2  # the end of the first tick later than the draw
     agents[X, slot, member], agents[Y, slot, member], agents[SINCE, slot, member] = x, y, since

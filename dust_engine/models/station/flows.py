@@ -103,12 +103,14 @@ class Flows(StationSettings):
     def _usual_shares(self) -> np.ndarray:
         """Where the gates are all the edge or come from a file, a wider one takes more people."""
         widths = np.diff(self.floor.exits)[:, 0] + 1e-6
-        sizes = widths if self.hall or self.layout == "open" else np.ones_like(widths)
+        sizes = widths if self.hall or self.plan or self.layout == "open" else np.ones_like(widths)
         return sizes / sizes.sum()
 
     @cached_property
     def _crossing_seconds(self) -> float:
-        starts, ends = (self.floor.segments(gates[:: len(gates) // 50 + 1]) for gates in self.floor[2:])
+        if self.plan:
+            return max(self.plan.mean_walk, 1.0) / self.speed_mean
+        starts, ends = (self.floor.segments(gates[:: len(gates) // 50 + 1]) for gates in self.floor[2:4])
         distances = np.linalg.norm(starts[:, None, :2] - ends[None, :, 2:], axis=2)
         return max(float(distances.mean()), 1.0) / self.speed_mean
 

@@ -1,22 +1,21 @@
-"""A rectangular hall and its gates.
+"""A hall and its gates.
 
-A gate is a stretch of the perimeter, measured anticlockwise from the bottom left corner.
+A gate is a stretch of the perimeter, measured anticlockwise from the bottom left corner. On a plan of
+another shape, the gates' straight pieces laid end to end stand in for the perimeter.
 """
 
-import json
 import math
-import re
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dust_engine.compiled import inline, kernel
 from dust_engine.errors import InputError
+from dust_engine.models.station.walls import nearest_point
 
 LONGEST_SIDE = 20_000  # metres; float32 still resolves 2 mm here
-LARGEST_FILE = 1_000_000
 MOST_GATES = 5_000
+START, LENGTH, EXIT = range(4, 7)
 
 
 class Hall(NamedTuple):
@@ -24,14 +23,19 @@ class Hall(NamedTuple):
     height: float
     entrances: np.ndarray  # [gate, (start, end)]
     exits: np.ndarray  # the same, in order round the perimeter
+    # A plan's [piece, (x0, y0, x1, y1, START, LENGTH, EXIT number or -1)]. A rectangle has none.
+    pieces: np.ndarray = np.empty((0, 7))
+    triangles: np.ndarray = np.empty((0, 7))  # a plan's floor: three corners, and the share of it so far
 
     def segments(self, gates: np.ndarray) -> np.ndarray:
         """[gate, (x0, y0, x1, y1)]"""
-        return _points(self.width, self.height, gates.ravel()).reshape(-1, 4)
+        return _points(self, gates.ravel()).reshape(-1, 4)
 
     def exit_numbers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The exit nearest to each point on the perimeter."""
-        return _exit_numbers(self, x.ravel(), y.ravel()).reshape(x.shape)
+        return (_exit_numbers_on_plan if len(self.pieces) else _exit_numbers)(
+            self, x.ravel(), y.ravel()
+        ).reshape(x.shape)
 
 
 def classic_hall(width: float, height: float, entrances: int, exits: int) -> Hall:
@@ -60,38 +64,24 @@ def open_hall(width: float, height: float) -> Hall:
     return Hall(width, height, gates, gates)
 
 
-def read_hall(path: Path) -> tuple[Hall, tuple[str, ...]]:
-    """A JSON file of `size` and `gates`, each with a `centre` and a `width`, and what was left unused."""
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"model.hall: {path.name} is past the limit of {LARGEST_FILE:,} bytes.")
-        plan = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"model.hall: cannot open {path.name} ({error.strerror}).") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"model.hall: {path.name} is not valid JSON ({error}).") from error
+def rectangular_hall(name: str, plan: Any) -> Hall:
+    """From JSON with a `size` and `gates`, each with a `centre` and a `width`."""
     try:
         width, height = map(float, plan["size"])
         gates = [(*map(float, gate["centre"]), float(gate["width"])) for gate in plan["gates"]]
         stretches = [_stretch(width, height, x, y, span) for x, y, span in gates]
     except (KeyError, TypeError, ValueError) as error:
         shape = '{"size": [W, H], "gates": [{"centre": [x, y], "width": w}]}'
-        raise InputError(f"model.hall: {path.name} must have the form {shape}.") from error
-    if not re.match(r"\s*(metres?|meters?|m)\b", str(plan.get("units", "m")), re.IGNORECASE):
-        raise InputError(f"model.hall: {path.name} must be in metres, not {plan['units']!r}.")
+        raise InputError(f"model.hall: {name} must be GeoJSON, or have the form {shape}.") from error
     if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE):
-        raise InputError(f"model.hall: the size in {path.name} must be above 0 and up to {LONGEST_SIDE:,} m.")
+        raise InputError(f"model.hall: the size in {name} must be above 0 and up to {LONGEST_SIDE:,} m.")
     if not 1 <= len(gates) <= MOST_GATES:
-        raise InputError(f"model.hall: {path.name} must have from 1 to {MOST_GATES:,} gates.")
+        raise InputError(f"model.hall: {name} must have from 1 to {MOST_GATES:,} gates.")
     if None in stretches:
         number = stretches.index(None) + 1
-        raise InputError(
-            f"model.hall: gate {number} in {path.name} must be on a wall, with a width of 0 or more."
-        )
+        raise InputError(f"model.hall: gate {number} in {name} must be on a wall, with a width of 0 or more.")
     ordered = np.array(sorted(stretches))  # type: ignore[type-var]
-    unused = sorted(plan.keys() - {"size", "gates", "units"})
-    remarks = tuple(f"The model does not use the {name!r} in {path.name}." for name in unused)
-    return Hall(width, height, ordered, ordered), remarks
+    return Hall(width, height, ordered, ordered)
 
 
 def _stretch(width: float, height: float, x: float, y: float, span: float) -> tuple[float, float] | None:
@@ -125,6 +115,45 @@ def point_at(width: float, height: float, distance: float) -> tuple[float, float
 
 
 @inline
+def piece_at(pieces: np.ndarray, distance: float) -> int:
+    piece = 0
+    while piece + 1 < len(pieces) and pieces[piece + 1, START] <= distance:
+        piece += 1
+    return piece
+
+
+@inline
+def gate_point(hall: Hall, distance: float) -> tuple[float, float]:
+    pieces = hall.pieces
+    if not len(pieces):
+        return point_at(hall.width, hall.height, distance)
+    piece = piece_at(pieces, distance)
+    share, x, y = (
+        (distance - pieces[piece, START]) / pieces[piece, LENGTH],
+        pieces[piece, 0],
+        pieces[piece, 1],
+    )
+    return x + share * (pieces[piece, 2] - x), y + share * (pieces[piece, 3] - y)
+
+
+@inline
+def floor_point(hall: Hall, across: float, up: float) -> tuple[float, float]:
+    """Two uniform draws make a point that is as likely to be anywhere on the floor."""
+    triangles = hall.triangles
+    if not len(triangles):
+        return hall.width * across, hall.height * up
+    at, below = 0, 0.0
+    while triangles[at, 6] < across:
+        at, below = at + 1, triangles[at, 6]
+    out = math.sqrt((across - below) / (triangles[at, 6] - below))
+    first, second, third = 1 - out, out * (1 - up), out * up
+    return (
+        first * triangles[at, 0] + second * triangles[at, 2] + third * triangles[at, 4],
+        first * triangles[at, 1] + second * triangles[at, 3] + third * triangles[at, 5],
+    )
+
+
+@inline
 def wall_ahead(width: float, height: float, x: float, y: float, east: float, north: float) -> float:
     """Where on the perimeter a ray from inside the hall meets it."""
     to_side = ((width if east > 0 else 0.0) - x) / east if east else math.inf
@@ -152,19 +181,32 @@ def nearest_exit(exits: np.ndarray, perimeter: float, distance: float) -> tuple[
 
 
 @kernel
-def _points(width: float, height: float, distances: np.ndarray) -> np.ndarray:
+def _points(hall: Hall, distances: np.ndarray) -> np.ndarray:
     points = np.empty((len(distances), 2))
     for index, distance in enumerate(distances):
-        points[index, 0], points[index, 1] = point_at(width, height, distance)
+        points[index, 0], points[index, 1] = gate_point(hall, distance)
     return points
 
 
 @kernel
 def _exit_numbers(hall: Hall, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    width, height, _, exits = hall
+    width, height, exits = hall.width, hall.height, hall.exits
     numbers = np.empty(len(x), np.int64)
     for index in range(len(x)):
         east, north = x[index] - width / 2, y[index] - height / 2
         distance = wall_ahead(width, height, width / 2, height / 2, east, north)
         numbers[index] = nearest_exit(exits, 2 * (width + height), distance)[0]
+    return numbers
+
+
+@kernel
+def _exit_numbers_on_plan(hall: Hall, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    pieces, numbers = hall.pieces, np.empty(len(x), np.int64)
+    for index in range(len(x)):
+        least = np.inf
+        for piece in range(len(pieces)):
+            near_x, near_y = nearest_point(pieces, piece, x[index], y[index])
+            squared = (near_x - x[index]) ** 2 + (near_y - y[index]) ** 2
+            if squared < least and pieces[piece, EXIT] >= 0:
+                least, numbers[index] = squared, pieces[piece, EXIT]
     return numbers

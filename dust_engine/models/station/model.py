@@ -1,16 +1,18 @@
 """The station crowd: people cross a hall, and fast walkers step round slow ones at random."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import shapely
 
 from dust_engine.errors import InputError
 from dust_engine.models.station import arrivals as arrive
+from dust_engine.models.station.detours import walk_on_plan
 from dust_engine.models.station.fields import (
     AIM_X,
     AIM_Y,
@@ -29,6 +31,7 @@ from dust_engine.models.station.flows import Flows
 from dust_engine.models.station.habits import Habits
 from dust_engine.models.station.hall import LONGEST_SIDE
 from dust_engine.models.station.kernel import walk
+from dust_engine.models.station.plan_repair import aim_along, all_onto_floor, repair_on_plan
 from dust_engine.models.station.repair import FASTEST, repair_people
 from dust_engine.models.station.rule import Rules
 from dust_engine.models.station.track_files import TrackFileSettings, read_track_files
@@ -93,12 +96,20 @@ class Station(Flows):
     def gate_lines(self) -> np.ndarray:
         return self.floor.segments(self.floor.exits)
 
+    @property
+    def outlines(self) -> list[list[np.ndarray]]:
+        """Each part of the floor as its edge and then its holes: closed [point, (x, y)] rings, as drawn."""
+        floor = self.plan.walkable if self.plan else shapely.box(0, 0, *self.floor_size)
+        parts = (shapely.get_rings(part) for part in shapely.get_parts(floor))
+        return [[shapely.get_coordinates(ring) + self.origin for ring in rings] for rings in parts]
+
     def check(self) -> None:
-        if not self.hall and min(self.width, self.height) < 1:
+        if not self._drawn and min(self.width, self.height) < 1:
             raise InputError("model.width and model.height must be at least 1 m, unless a file is replayed.")
         self._check_speeds()
         # Past these, everyone is in everyone's way: no one moves, and a step's cost is quadratic.
-        room = int(self.floor.width * self.floor.height / max(self.separation, 0.5) ** 2 / 2)
+        area = self.plan.area if self.plan else self.floor.width * self.floor.height
+        room = int(area / max(self.separation, 0.5) ** 2 / 2)
         at_once = MOST_AT_ONE_ENTRANCE * len(self.floor.entrances)
         if self.arrivals == "trains" and max(self.agents, self.rate * self._crossing_seconds) > room:
             raise InputError(
@@ -155,12 +166,12 @@ class Station(Flows):
                     min(until, tick + arrive.WINDOW - tick % arrive.WINDOW) if people_come else until
                 )
                 rules = self._tick_rules if wander == self.wander else self._rules(self.tick, wander)
-                steps += walk(state.agents, rules, state.key, tick, int(end) - tick, True, threads)
+                steps += self._walk(state.agents, rules, state.key, tick, int(end) - tick, True, threads)
             else:
                 end = min(until, tick + 1)
                 rules = self._rules((end - state.time) * self.tick, wander)
                 key = stream_key(state.key, float(state.time))
-                steps += walk(state.agents, rules, key, tick, 1, end == tick + 1, threads)
+                steps += self._walk(state.agents, rules, key, tick, 1, end == tick + 1, threads)
             state.time = end
         return steps
 
@@ -182,11 +193,20 @@ class Station(Flows):
 
     def repair(self, state: State, slots: np.ndarray | None = None) -> None:
         if slots is None:
-            slots = (state.agents[SINCE] < LEFT).any(axis=1).nonzero()[0]
+            # On a plan even those who have left must be out of the walls: a reading may bring them back.
+            slots = (state.agents[SINCE] < (GONE if self.plan else LEFT)).any(axis=1).nonzero()[0]
         fastest = max(FASTEST, self.speed_mean + 6.0 * self.speed_spread)
-        real = "habits" in state.memory
-        repair_people(state.agents, slots, self.floor, self.speed_min + 1e-6, fastest, real)
+        limits = (self.speed_min + 1e-6, fastest, "habits" in state.memory)
+        if plan := self.plan:
+            repair_on_plan(state.agents, slots, plan.walls, plan.routes, self.floor.pieces, *limits)
+        else:
+            repair_people(state.agents, slots, self.floor, *limits)
         self._repair_flows(state)
+
+    def settle(self, means: np.ndarray) -> bool:
+        if self.plan:
+            all_onto_floor(self.plan.walls, means)
+        return bool(self.plan)
 
     def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
         if isinstance(observation, Sighting):
@@ -215,11 +235,12 @@ class Station(Flows):
         self._check_speeds()
         low, high = recording.values.min(axis=0), recording.values.max(axis=0)
         extent = f"x from {low[0]:g} to {high[0]:g} m and y from {low[1]:g} to {high[1]:g} m"
-        if self.hall or (self.width and self.height):
+        if self._drawn or (self.width and self.height):
             size = np.array([self.floor.width, self.floor.height])
-            if (np.abs(recording.values / size - 0.5) > 0.6).any(axis=1).mean() > 0.05:
+            if (np.abs((recording.values - self.origin) / size - 0.5) > 0.6).any(axis=1).mean() > 0.05:
                 raise InputError(
-                    f"The file has {extent}, well outside the hall of {size[0]:g} × {size[1]:g} m. "
+                    f"The file has {extent}, well outside the hall of {size[0]:g} × {size[1]:g} m "
+                    f"from ({self.origin[0]:.10g}, {self.origin[1]:.10g}). "
                     "Check the hall and data.unit, or leave the hall out to take it from the data."
                 )
             return self
@@ -239,11 +260,11 @@ class Station(Flows):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        return self._hall_file[1] if self.hall else ()
+        return self._floor.remarks
 
     @property
     def origin(self) -> np.ndarray:
-        return np.array(self._origin)
+        return np.array(self.plan.origin if self._drawn and self.plan else self._origin)
 
     def admit(
         self, state: State, slots: np.ndarray, values: np.ndarray, noise: float, rng: np.random.Generator
@@ -277,7 +298,13 @@ class Station(Flows):
         places = agents[[[X], [Y]], slots, members].T
         chosen, velocities = state.memory["habits"].sample(slots, places, rng)
         agents[SPEED, slots[chosen], members[chosen]] = np.linalg.norm(velocities, axis=1)
-        agents[[[AIM_X], [AIM_Y]], slots[chosen], members[chosen]] = (places[chosen] + 10 * velocities).T
+        aims = places[chosen] + 10 * velocities
+        if plan := self.plan:
+            starts = np.ascontiguousarray(places[chosen], float)
+            aims = aim_along(
+                plan.walls, plan.routes, self.floor.pieces, starts, np.ascontiguousarray(velocities)
+            )
+        agents[[[AIM_X], [AIM_Y]], slots[chosen], members[chosen]] = aims.T
         if self.wander:
             agents[[[DRIFT_X], [DRIFT_Y]], slots, members] = (
                 0.5 * self._wander(state) * rng.standard_normal((2, len(slots)))
@@ -308,6 +335,10 @@ class Station(Flows):
         return Rules(
             *np.array([*lengths, seconds, *(seconds * speed for speed in strides), *drift], np.float32)
         )
+
+    @cached_property
+    def _walk(self) -> Callable[..., int]:
+        return partial(walk_on_plan, self.plan) if self.plan else walk
 
     @cached_property
     def _tick_rules(self) -> Rules:

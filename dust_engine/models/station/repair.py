@@ -19,7 +19,7 @@ def repair_people(
     wanderer's drift takes up the difference, and their velocity stays as it was. The `fickle`, as real
     people are, now mean to go the way that they have drifted.
     """
-    width, height, _, exits = hall
+    width, height, exits = hall.width, hall.height, hall.exits
     wanders = agents.shape[0] > DRIFT_X
     for slot in slots:
         for member in range(agents.shape[2]):

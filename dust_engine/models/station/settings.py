@@ -1,8 +1,10 @@
 """The station's settings. The defaults are the opening scene."""
 
 from functools import cached_property
+from importlib import resources
 from pathlib import Path
 
+from dust_engine.errors import InputError
 from dust_engine.model import Model
 from dust_engine.models.station.arrivals import PATTERNS
 from dust_engine.models.station.hall import (
@@ -12,9 +14,12 @@ from dust_engine.models.station.hall import (
     classic_hall,
     concourse,
     open_hall,
-    read_hall,
 )
-from dust_engine.settings import choice, file, flag, integer, number
+from dust_engine.models.station.plan import Plan
+from dust_engine.models.station.plan_files import Floor, read_floor
+from dust_engine.settings import choice, file, flag, integer, number, text
+
+PLANS = ("grand-central", "high-street")
 
 
 class StationSettings(Model):
@@ -25,8 +30,9 @@ class StationSettings(Model):
         label="People", fixed=True, slider=(0, 1000, 1),
     )  # fmt: skip
     layout = choice(
-        "concourse", ("classic", "concourse", "open"),
-        "classic: left wall to right. concourse: platforms to street doors. open: the whole edge is a gate.",
+        "concourse", ("classic", "concourse", "open", *PLANS),
+        "classic: left wall to right. concourse: platforms to street doors. open: the whole edge is a gate. "
+        "The others are floor plans, with a size and gates of their own.",
         fixed=True,
     )  # fmt: skip
     width = number(
@@ -37,7 +43,8 @@ class StationSettings(Model):
     )
     entrances = integer(4, 1, MOST_GATES, "Number of entrances.", fixed=True)
     exits = integer(5, 1, MOST_GATES, "Number of exits.", fixed=True)
-    hall = file("A JSON file of the hall's size and gates, in place of the five settings above.", fixed=True)
+    hall = file("A floor plan in GeoJSON, WKT or JSON, in place of the five settings above.", fixed=True)
+    gates = text("", "More gates for a floor plan, as WKT: 'MULTILINESTRING ((0 1, 0 3), …)'.", fixed=True)
 
     arrivals = choice(
         "trains", PATTERNS,
@@ -68,15 +75,27 @@ class StationSettings(Model):
         0, 0, 3, "Uncertainty of each exit's share, as a standard deviation of its log.", fixed=True
     )
 
-    @cached_property
+    @property
     def floor(self) -> Hall:
-        if self.hall:
-            return self._hall_file[0]
-        if self.layout == "open":
-            return open_hall(float(self.width), float(self.height))
-        build = classic_hall if self.layout == "classic" else concourse
-        return build(float(self.width), float(self.height), self.entrances, self.exits)
+        return self._floor.hall
+
+    @property
+    def plan(self) -> Plan | None:
+        """None in an empty rectangle."""
+        return self._floor.plan
+
+    @property
+    def _drawn(self) -> bool:
+        return bool(self.hall) or self.layout in PLANS
 
     @cached_property
-    def _hall_file(self) -> tuple[Hall, tuple[str, ...]]:
-        return read_hall(Path(self.hall))
+    def _floor(self) -> Floor:
+        if self._drawn:
+            packaged = resources.files("dust_assets") / "plans" / f"{self.layout}.geojson"
+            return read_floor(Path(self.hall or str(packaged)), self.gates)
+        if self.gates:
+            raise InputError("model.gates adds gates to a floor plan. Set model.hall too.")
+        if self.layout == "open":
+            return Floor(open_hall(float(self.width), float(self.height)))
+        build = classic_hall if self.layout == "classic" else concourse
+        return Floor(build(float(self.width), float(self.height), self.entrances, self.exits))
