@@ -66,10 +66,12 @@ def _opened(name: str, model_class: Any) -> tuple[Model, int]:
         document = tomllib.loads(text)
         values = {key: value for key, value in document["model"].items() if key != "name"}
         model_class.from_values("truth", values | document.get("truth", {}))
-        for kind in "filter", "sensor":
+        parts = [
             catalogue.load(kind, document[kind].pop("name")).from_values(kind, document[kind])
+            for kind in ("filter", "sensor")
+        ]
         run = RunSettings.from_values("run", document["run"])
-        opened.append((model_class.from_values("model", values), run.ticks))
+        opened.append((model_class.from_values("model", values), run.ticks, *parts))
     model = opened[0][0]
     if isinstance(model, SimpleModel):
         if not isinstance(model.fields, tuple | list) or not all(
@@ -88,8 +90,11 @@ def _opened(name: str, model_class: Any) -> tuple[Model, int]:
         )
     if not isinstance(model.slots, int | np.integer) or model.slots < 1:
         raise InputError(f"The number of agents must be a whole number above 0, not {model.slots!r}.")
-    model.check()
-    return opened[0]
+    for scene, _, its_filter, sensor in opened:
+        scene.check()
+        sensor.check(scene)
+        its_filter.check(scene, [sensor])
+    return model, opened[0][1]
 
 
 class _Trial:

@@ -22,10 +22,10 @@ MONTH = 30
 
 class Burglary(SimpleModel):
     fields = (
-        Field("burglaries", low=0),  # a running total, in which a month-old crime counts for 1/e
+        Field("count", low=0),  # a running total of burglaries, in which a month-old one weighs 1/e
         Field("appeal", low=-4, high=4),  # log of how tempting the neighbourhood is
     )
-    quantities = ("burglaries",)
+    quantities = ("count",)
     agents = SIDE**2
     agent_words = ("neighbourhood", "neighbourhoods")
     unit, time_unit = "a month", "days"
@@ -56,7 +56,7 @@ class Burglary(SimpleModel):
     def start(self, state, rng):
         state.appeal = rng.normal(0, 0.7, state.shape).clip(-4, 4)
         usual = self.urge * self.routes.mean(axis=1).sum(axis=0)
-        state.burglaries = rng.poisson(MONTH * usual[:, None] * np.exp(state.appeal))
+        state.count = rng.poisson(MONTH * usual[:, None] * np.exp(state.appeal))
 
     def tick(self, state, rng):
         today = rng.integers(HAUNTS, size=(self.offenders, 1, state.shape[1]))
@@ -64,5 +64,5 @@ class Burglary(SimpleModel):
         chances = self.urge * passing * np.exp(state.appeal)
         if state.tick >= self.rebuilt_on:
             chances[(PLACES < SIDE / 2).all(axis=1)] *= 1 - self.regeneration
-        state.burglaries += rng.poisson(chances) - state.burglaries / MONTH
+        state.count += rng.poisson(chances) - state.count / MONTH
         state.appeal = (0.998 * state.appeal + rng.normal(0, 0.045, state.shape)).clip(-4, 4)

@@ -29,6 +29,7 @@ BY_CALL = """def step(self, state, until, threads=1):
         ({"extra": "quantities = 'x'"}, "quantities must be a tuple"),
         ({"extra": "agents = 2.5"}, "whole number"),
         ({"extra": "preset = {'sensor.nois': 1}"}, "Did you mean sensor.noise"),
+        ({"extra": "preset = {'filter.name': 'kalman'}"}, "only for a linear model"),
         ({"name": "station"}, "already has"),
     ],
 )

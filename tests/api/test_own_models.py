@@ -38,7 +38,7 @@ def test_tables_hold_the_rows_that_the_command_saves(burglary, tmp_path):
     for name in "errors", "estimates":
         pd.testing.assert_frame_equal(getattr(result, name), pd.read_csv(tmp_path / f"{name}.csv"))
     both = result.estimates.query("stage == 'analysis'").merge(result.truth, on=["time", "id"])
-    missed = (both.burglaries_x - both.burglaries_y).abs().mean()
+    missed = (both.count_x - both.count_y).abs().mean()
     assert missed == pytest.approx(result.summary["error"]["analysis"], abs=1e-4)
 
 

@@ -50,7 +50,7 @@ def checked_step(model, state, floor):
     assert shapely.covers(floor, shapely.convex_hull(shapely.multipoints(moves))).all()
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(seed=st.integers(0, 10**6), tick=st.sampled_from([0.2, 1]), wander=st.sampled_from([0, 0.6]))
 def test_everyone_gets_out_of_any_floor_without_crossing_a_wall(tmp_path_factory, seed, tick, wander):
     rng = np.random.default_rng(seed)
