@@ -42,7 +42,7 @@ async def serve(arguments: Namespace, opening: Callable[[], dict[str, Any]]) -> 
         if room:
             _invite(room)
         if not arguments.no_browser:
-            address += f"classroom?join={room.code}" if room else ""
+            address += f"classroom?join={room.code}" if room else "talk" if arguments.story else ""
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, address)
         await door.open(opening)
         if not arguments.no_warm_up:

@@ -32,6 +32,8 @@ class Experiment:
     A moment's ensembles are the live ones, so read them before asking for the next.
     """
 
+    usual_threads = CORES  # a server whose visitors fill the cores lowers this
+
     def __init__(self, scenario: Scenario, recording: Recording | None = None) -> None:
         """`recording` saves reading the scenario's files again."""
         started = _wall_seconds()
@@ -53,7 +55,7 @@ class Experiment:
         self.agent_steps = self.readings = 0
         self._pending = list(scenario.timeline)
         self._rng = generator(scenario.run.seed, "filter")
-        self._threads, self._burn_in = scenario.run.threads or CORES, scenario.run.burn_in
+        self._threads, self._burn_in = scenario.run.threads or self.usual_threads, scenario.run.burn_in
         self._step_seconds, self._total_seconds = 0.0, _wall_seconds() - started
 
     def __iter__(self) -> Iterator[Moment]:
@@ -138,6 +140,12 @@ class Experiment:
         others = [other for other in self.scenario.timeline if other[:2] != change[:2]]
         self._pending = [other for other in self._pending if other[:2] != change[:2]]
         self.scenario = self.scenario.changed({}, [*others, change])
+
+    def follow_script(self, scenario: Scenario) -> None:
+        """Take the changes from now on from a scenario that has made the same run so far."""
+        self.scenario = scenario
+        # One at this very tick may be in force already, and does no harm twice.
+        self._pending = [change for change in scenario.timeline if change.tick >= self.time]
 
     def described_scores(self) -> dict[str, Score]:
         return {name: score for judge in self.judges for name, score in judge.scores.items()}

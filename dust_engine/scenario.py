@@ -74,7 +74,8 @@ class Scenario:
     ) -> "Scenario":
         """A preset or a TOML file, with `settings` on top, replaying the `data` files if there are any.
 
-        What a file leaves out comes from its model's preset. If no model is named, `data` chooses it.
+        What a file leaves out comes from its model's preset, unless it is `complete`, as a saved one is.
+        If no model is named, `data` chooses it.
         """
         settings = _with_whole_paths(dict(settings or {}), Path())
         presets = catalogue.presets()
@@ -83,6 +84,8 @@ class Scenario:
             own, source = _read_file(Path(source), presets), None
         name = settings.get("model.name", own.values.get("model.name"))
         files = tuple(Path(path).resolve() for path in data) or own.files
+        if own.complete and name == own.values.get("model.name") and bool(files) == bool(own.files):
+            return cls(_overlay(own.values, settings), files, own.timeline)
         suited = {}
         if files:
             from dust_engine.data.kinds import layout_defaults, model_for  # a twin does without the readers
@@ -135,7 +138,7 @@ class Scenario:
         return change._replace(value=getattr(part, name))
 
     def to_toml(self) -> str:
-        document: dict[str, Any] = {"format": FORMAT}
+        document: dict[str, Any] = {"format": FORMAT, "complete": True}
         document |= {section: table for section, table in _by_section(self.values).items() if table}
         if self.files:
             document["data"]["files"] = [portable_name(path) for path in self.files]
@@ -213,6 +216,17 @@ class _Document(NamedTuple):
     values: dict[str, Any]
     files: tuple[Path, ...]
     timeline: tuple[Change, ...]
+    complete: bool = False
+
+
+class Written(NamedTuple):
+    """A scenario's TOML as it was written. No name in it has been looked up."""
+
+    values: dict[str, Any]
+    files: list[str]
+    timeline: tuple[Change, ...]
+    complete: bool  # it takes nothing from a preset
+    page: Any  # how the live page shows it
 
 
 def _for_replay(preset: _Document, own_files: bool) -> _Document:
@@ -240,6 +254,12 @@ def _read_file(path: Path, presets: Iterable[str]) -> _Document:
 
 
 def _parse(text: str, name: str, folder: Path) -> _Document:
+    written = parse_document(text, name)
+    files = tuple(find_file(file, folder) for file in written.files)
+    return _Document(_with_whole_paths(written.values, folder), files, written.timeline, written.complete)
+
+
+def parse_document(text: str, name: str) -> Written:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -247,6 +267,7 @@ def _parse(text: str, name: str, folder: Path) -> _Document:
     if document.pop("format", FORMAT) != FORMAT:
         raise InputError(f"{name} is not in scenario format {FORMAT}. It may need a newer DustLab.")
     document.pop("summary", None)
+    complete, page = document.pop("complete", False) is True, document.pop("page", {})
     try:
         timeline = tuple(Change(**{**row, "key": str(row["key"])}) for row in document.pop("timeline", []))
     except (TypeError, KeyError) as error:
@@ -264,9 +285,9 @@ def _parse(text: str, name: str, folder: Path) -> _Document:
         raise InputError(f"data.files in {name} must be a list of file names.")
     if not values:
         raise InputError(f"{name} holds no settings.")
-    return _Document(
-        _with_whole_paths(values, folder), tuple(find_file(file, folder) for file in files), timeline
-    )
+    if complete and "model.name" not in values:
+        raise InputError(f"{name} is marked complete, but has no model.name.")
+    return Written(values, files, timeline, complete, page)
 
 
 def _with_whole_paths(values: dict[str, Any], folder: Path) -> dict[str, Any]:

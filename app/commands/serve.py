@@ -5,6 +5,7 @@ import ipaddress
 import os
 from argparse import Namespace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from dust_app.limits import allowed
@@ -21,7 +22,7 @@ def main(arguments: Namespace) -> None:
     # A feed is followed in one process, so all its runs must be there.
     arguments.processes = arguments.processes or (1 if arguments.feed else min(CORES, USUAL_PROCESSES))
     opening = cache(partial(_opening, arguments))
-    if arguments.scenario or arguments.set or arguments.data or arguments.feed or arguments.lessons:
+    if any(vars(arguments)[name] for name in ("scenario", "set", "data", "feed", "lessons", "story")):
         opening()  # whatever is wrong with these is refused here, before a browser opens
     asyncio.run(serve(arguments, opening))
 
@@ -72,4 +73,13 @@ def _opening(arguments: Namespace) -> dict[str, Any]:
     recording_of(scenario)
     name = arguments.scenario or scenario.names["model"]
     unchanged = name in catalogue.presets() and not (arguments.set or arguments.data or arguments.feed)
-    return {"scenario": scenario, "preset": name if unchanged else None}
+    fields: dict[str, Any] = {"scenario": scenario, "preset": name if unchanged else None}
+    if arguments.lessons:
+        from dust_app.lessons.reading import read_lessons
+
+        fields["lessons"] = read_lessons(Path(arguments.lessons))
+    if arguments.story:
+        from dust_app.talk.story import read_story
+
+        fields["story"] = read_story(Path(arguments.story))
+    return fields

@@ -8,21 +8,26 @@ from dust_app.live.error_chart import ErrorChart
 from dust_app.live.run import Run
 from dust_app.live.trace_chart import TraceChart
 from dust_app.live.weight_chart import WeightChart
-from dust_app.plots import Updates, column, row
+from dust_app.plots import Updates, column, keep_zoom, row
 from dust_app.view import Pane, View
 
 GAP = 10
 
 
-def shape_of(run: Run) -> object:
-    """All that the plots are built from. While it stays the same they are kept, and so is their zoom."""
+def _layout_settings(run: Run) -> dict[str, Any]:
     scenario = run.scenario
     values = {key: value for key, value in scenario.values.items() if key.startswith(("model.", "data."))}
-    fixed = {
+    return {
         key: value
         for key, value in values.items()
         if key == "model.name" or not scenario.declaration(key).metadata.get("live")
     }
+
+
+def shape_of(run: Run) -> object:
+    """All that the plots are built from. While it stays the same they are kept, and so is their zoom."""
+    scenario = run.scenario
+    fixed = _layout_settings(run), run.hidden
     sensors = [
         value
         for sensor in scenario.sensors.values()
@@ -46,6 +51,8 @@ class Board:
         panes = [(lane.experiment, lane.title, colours[index]) for index, lane in enumerate(run.lanes)]
         if run.beside_free_run:
             panes.append((run.experiment, "No data", palette.FREE))
+        self._first = len(panes) - 1 if run.beside_free_run and "filter" in run.hidden else 0
+        panes = panes[self._first :]
         # The yardstick goes on the left, and the chosen filter on the right.
         self._views: list[View] = []
         for experiment, title, colour in reversed(panes):
@@ -55,21 +62,29 @@ class Board:
         self._errors, self._traces = ErrorChart(run), TraceChart(run, redraw)
         self._weights = [WeightChart(index, colours[index]) for index in reversed(range(len(run.lanes)))]
         views = [view.layout for view in self._views]
-        charts = [chart.layout for chart in (self._errors, *self._weights, self._traces)]
-        if len(views) > 1:
+        named: dict[str, Any] = {
+            "errors": [self._errors],
+            "weights": self._weights,
+            "parameters": [self._traces],
+        }
+        charts = [chart.layout for name in named if name not in run.hidden for chart in named[name]]
+        if not charts:
+            self.layout: Any = row(*views, spacing=GAP)
+        elif len(views) > 1:
             parts = row(*views, share=1.85, spacing=GAP), row(*charts, spacing=GAP)
-            self.layout: Any = column(*parts, spacing=GAP)
+            self.layout = column(*parts, spacing=GAP)
         else:
             self.layout = row(row(*views, share=1.9), column(*charts, spacing=GAP), spacing=GAP)
+        keep_zoom(self.layout, str(hash(repr((_layout_settings(run), run.scenario.files)))))
 
     def draw(self, run: Run, everything: bool) -> Updates:
         updates: Updates = {}
-        for view, scene in zip(self._views, reversed(run.scenes()), strict=True):
+        for view, scene in zip(self._views, reversed(run.scenes()[self._first :]), strict=True):
             updates |= view.draw(scene)
             if everything:
                 updates |= view.draw_slowly(scene)
         for chart in self._weights:
-            updates |= chart.draw(run)
+            updates |= chart.draw(run, everything)
         if everything:
             updates |= self._errors.draw(run) | self._traces.draw(run)
         return updates

@@ -29,6 +29,8 @@ class ErrorChart:
         self._labels = source("change labels", "x", "y", "text")
         style = {"text_font": {"value": palette.FONT}, "text_font_size": "12px", "text_baseline": "top"}
         figure.text("x", "y", "text", source=self._labels, x_offset=4, color=palette.MUTED, **style)
+        self._earlier = source("before rewinding", "x", "y")
+        figure.line("x", "y", source=self._earlier, color=palette.WALL, width=2)
         self._lines = []
         keys: list[Key] = []
         for index, contest in enumerate(self._contests):
@@ -38,23 +40,34 @@ class ErrorChart:
                 self._lines.append(line := source(name, "x", "y"))
                 look = {"width": 2, "line_dash": [5, 3]} if index else {"width": 3}
                 figure.line("x", "y", source=line, color=entrant.colour, line_join="round", **look)
-        if self._contests and self._contests[0].spread in described:
+        self._filtered = bool(self._contests) and "filter" not in run.hidden
+        if self._filtered and self._contests[0].spread in described:
             keys.append(("cloud", palette.FILTER, "spread"))
-        self.layout = card(text(heading("Error over time", keys)), figure, share=1.7)
+        branched = [*keys, ("line", palette.WALL, "before rewinding")]
+        self._headings = [heading("Error over time", shown) for shown in (keys, branched)]
+        self._heading = text(self._headings[0])
+        self.layout = card(self._heading, figure, share=1.7)
 
     def draw(self, run: Run) -> Updates:
         updates: Updates = {}
         highest, history = 0.0, run.lanes[0].scores
         everyone = [entrant for contest in self._contests for entrant in entrants(run, contest)]
         series = [entrant.lane.scores.series(entrant.score) for entrant in everyone]
-        if self._contests:
+        if self._filtered:
             series.append(history.series(self._contests[0].spread))
             updates[self._teeth] = self._sawtooth(run)
         for line, (times, marks) in zip([*self._lines, self._spread], series, strict=False):
             updates[line] = {"x": self._time.at(times), "y": marks[:, 0]}
             highest = max(highest, marks[np.isfinite(marks[:, 0]), 0].max(initial=0))
-        top = round_up(1.05 * highest)
         start, now = history.start, run.experiment.time
+        times, marks = np.empty(0), np.empty((0, 2))
+        if run.earlier and self._filtered:
+            times, marks = run.earlier.series(self._contests[0].filter)
+            times, marks = times[times >= start], marks[times >= start]
+        updates[self._earlier] = {"x": self._time.at(times), "y": marks[:, 0]}
+        updates[self._heading] = self._headings[bool(len(times))]
+        top = round_up(1.05 * marks[np.isfinite(marks[:, 0]), 0].max(initial=highest))
+        now = times.max(initial=now)
         span = round_up(max(now - start, 10 * run.view.pace))
         end = now if start else min(span, max(run.end, 1))
         updates |= {self._plot.x_range: self._time.at([start, end]), self._plot.y_range: (0, top)}

@@ -46,7 +46,8 @@ class Sentence(NamedTuple):
 
 def contests_of(run: Run) -> list[Contest]:
     described = run.experiment.described_scores()
-    return [contest for contest in run.view.contests(run.experiment) if contest.filter in described]
+    contests = [contest for contest in run.view.contests(run.experiment) if contest.filter in described]
+    return contests[:1] if "filter" in run.hidden else contests
 
 
 def entrants(run: Run, contest: Contest) -> list[Entrant]:
@@ -58,6 +59,7 @@ def entrants(run: Run, contest: Contest) -> list[Entrant]:
         *(Entrant(_name(lane), palette.RIVAL, lane, contest.filter) for lane in run.lanes[1:]),
         Entrant(_name(first) if run.lanes[1:] else "Filter", palette.FILTER, first, contest.filter),
     ]
+    found = found[:1] if "filter" in run.hidden else found
     return [entrant for entrant in found if entrant.score in described]
 
 
@@ -83,6 +85,8 @@ def readouts(run: Run) -> Iterator[tuple[str, list[Readout]]]:
 
 def sentence(run: Run) -> Sentence:
     lane, experiment = run.lanes[0], run.experiment
+    if run.target is not None:
+        return Sentence(f"Catching up with tick {run.target:,}. Space stops here.", "busy")
     if run.stage:
         return Sentence(_STAGES[run.stage])
     status, outage = feed_status(experiment)

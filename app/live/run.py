@@ -1,10 +1,15 @@
 """A visitor's run: its experiments, their history and the state of play. It knows no document."""
 
+import copy
 import math
 from collections.abc import Mapping
+from time import perf_counter
 from typing import Any
 
 from dust_app.feed_view import carried_on, experiment_of
+from dust_app.limits import check_room
+from dust_app.live.checkpoints import Checkpoints
+from dust_app.live.history import History
 from dust_app.live.lane import Lane
 from dust_app.live.recordings import recording_of
 from dust_app.scene import Scene
@@ -33,6 +38,20 @@ class Run:
         self.end: float = 0
         self.selected: int | None = None
         self._selected_id = 0
+        self.slide = 0  # its place in a story
+        self.hidden: frozenset[str] = frozenset()  # charts that a talk has yet to reveal
+        self.furthest: float = 0  # the latest tick that has been played
+        self.target: int | None = None  # the tick that `catch_up` is on its way to
+        self.earlier: History | None = None  # the scores as they were before rewinding
+        self._checkpoints = Checkpoints()
+
+    @property
+    def can_rewind(self) -> bool:
+        return not hasattr(self.experiment, "feed")
+
+    @property
+    def rewound(self) -> bool:
+        return bool(self.lanes) and self.experiment.time < self.furthest
 
     @property
     def experiment(self) -> Experiment:
@@ -52,13 +71,14 @@ class Run:
     def beside_free_run(self) -> bool:
         return bool(self.rival) and len(self.lanes) == 1
 
-    def open(self, scenario: Scenario) -> None:
-        beside = view_of(scenario.names["model"]).beside_free_run
-        self._start(scenario, {"filter.name": NO_DATA} if beside else {})
+    def open(self, scenario: Scenario, rival: dict[str, Any] | None = None) -> None:
+        if rival is None:
+            rival = {"filter.name": NO_DATA} if view_of(scenario.names["model"]).beside_free_run else {}
+        self._start(scenario, rival)
         self.opening = scenario
 
     def reset(self) -> None:
-        self._start(self.scenario, self.rival)
+        self._start(self._as_shown(), self.rival)
 
     def compare(self, settings: Mapping[str, Any]) -> None:
         """Set the second pane's filter. Naming one starts from its defaults, and naming "" closes it."""
@@ -66,32 +86,67 @@ class Run:
         rival = rival if rival["filter.name"] else {}
         if len(self.lanes) == 1 and not _needs_lane(self.view, rival):
             self.rival = rival
+        elif self.rewound:
+            self._branch(self._as_shown(), self._script_so_far(), rival)
         else:
             self._start(self.scenario, rival)
 
     def change(self, settings: Mapping[str, Any]) -> None:
-        """Live settings take effect from now, and any other starts the run again."""
-        # A truth setting that is left blank follows the model again.
-        blank = {key for key, value in settings.items() if key.startswith("truth.") and value == ""}
-        kept = {key: value for key, value in self.scenario.values.items() if key not in blank}
-        gone = tuple(key.removesuffix("name") for key in settings if key.endswith(".name"))
-        timeline = [c for c in self.scenario.timeline if c.key not in settings and not c.key.startswith(gone)]
-        given = {key: value for key, value in settings.items() if key not in blank}
-        scenario = Scenario(kept, self.scenario.files).changed(given, timeline)
-        if gone or self.finished or not all(scenario.declaration(k).metadata.get("live") for k in settings):
+        """Live settings take effect from now, and any other starts the run again.
+
+        After rewinding, either makes a branch: the new run then catches up with this moment.
+        """
+        scenario = _changed(self._as_shown(), settings)
+        live = all(not k.endswith(".name") and scenario.declaration(k).metadata.get("live") for k in settings)
+        if self.rewound and not live:
+            self._branch(scenario, _changed(self._script_so_far(), settings), self._rival_for(scenario))
+        # A change is made just after its tick, which is too late for a file's first rows.
+        elif not live or self.finished or (scenario.files and self._untouched):
             self._start(scenario, self._rival_for(scenario))
-            return
-        for lane in self.lanes:
-            for key, value in settings.items():
-                lane.experiment.change(key, value)
-        self.scenario = scenario
+        else:
+            for index, lane in enumerate(self.lanes):
+                if self.rewound:
+                    lane.experiment.follow_script(self._script_so_far(index))
+                for key, value in settings.items():
+                    lane.experiment.change(key, value)
+            self.scenario, self.furthest, self.target = scenario, self.experiment.time, None
+            self._checkpoints.forget_after(self.furthest)
 
     def advance(self, ticks: int) -> None:
         until = min(math.floor(self.experiment.time) + ticks, self.end)
-        self.stage = ""
+        self.stage, began = "", perf_counter()
         for lane in self.lanes:
             lane.advance(until)
-        self._check_selected()
+        self._moved()
+        if self.can_rewind:
+            self._checkpoints.offer(self.lanes, perf_counter() - began)
+
+    def seek(self, tick: int) -> None:
+        """Set out for a tick, from the nearest checkpoint before it. `catch_up` goes the rest of the way."""
+        if not self.can_rewind:
+            raise InputError("A live feed cannot be rewound.")
+        now, back = self.experiment.time, tick < self.experiment.time or self.failed
+        if back and not self.rewound:
+            self.earlier = copy.deepcopy(self.lanes[0].scores)
+        scripts = [lane.experiment.scenario for lane in self.lanes]
+        lanes = self._checkpoints.latest(-1 if back else now, tick)
+        if lanes is None and back:
+            recording = getattr(self.experiment.source, "recording", None)
+            lanes = [Lane(experiment_of(script, recording), self.view) for script in scripts]
+        if lanes:
+            for lane, script in zip(lanes, scripts, strict=True):
+                lane.experiment.follow_script(script)
+            self.lanes, self.failed = lanes, False
+            self.select(None)
+        self.target = math.floor(min(tick, self.end))
+
+    def catch_up(self, seconds: float = math.inf) -> None:
+        began, ticks = perf_counter(), 1
+        while self.target is not None and (before := perf_counter()) - began < seconds:
+            target, self.target = self.target, None  # it stays so if the step fails
+            self.advance(max(min(ticks, target - math.floor(self.experiment.time)), 0))
+            self.target = target if self.experiment.time < target else None
+            ticks *= 2 if perf_counter() - before < min(seconds, 1) / 4 else 1
 
     def next_stage(self) -> None:
         """Forecast to the next readings, or show them, or update with them."""
@@ -108,7 +163,7 @@ class Run:
                 while experiment.forecast(self.end) and not experiment.observe().updates:
                     lane.record(experiment.update())
         self.stage = stage if stage == "update" or self.experiment.observed else ""
-        self._check_selected()
+        self._moved()
 
     def select(self, slot: int | None) -> None:
         ids = self.experiment.ensemble.ids
@@ -134,15 +189,41 @@ class Run:
                 scenes.append(Scene(experiment, experiment.free_run, moment, [], *shown))
         return list(map(carried_on, scenes))
 
+    @property
+    def _untouched(self) -> bool:
+        return self.can_rewind and self.lanes[0].latest is None and not self.experiment.observed
+
     def _start(self, scenario: Scenario, rival: dict[str, Any]) -> None:
         view, recording = view_of(scenario.names["model"]), recording_of(scenario)
         scenarios = [scenario, scenario.changed(rival)] if _needs_lane(view, rival) else [scenario]
+        check_room(scenarios)
         self.lanes = [Lane(experiment_of(one, recording), view) for one in scenarios]
         self.scenario, self.view, self.rival = scenario, view, rival
         self.end = (
             MOST_TICKS if view.endless(scenario) and not scenario.files else self.experiment.source.ticks
         )
         self.stage, self.selected, self.failed = "", None, False
+        self.furthest, self.target, self.earlier, self._checkpoints = 0, None, None, Checkpoints()
+
+    def _branch(self, scenario: Scenario, script: Scenario, rival: dict[str, Any]) -> None:
+        """Play another script from the start, up to this moment."""
+        now, earlier, old = math.floor(self.experiment.time), self.earlier, self.experiment
+        self._start(script, rival)
+        self.scenario, self.target = scenario, math.floor(min(now, self.end))
+        self.earlier = earlier if old.described_scores() == self.experiment.described_scores() else None
+
+    def _as_shown(self) -> Scenario:
+        """What a reset would start: without any changes that have been rewound past."""
+        if not self.rewound:
+            return self.scenario
+        began, now = self.experiment.scenario.values, self.current.values
+        moved = [key for key, value in self.scenario.values.items() if value != began.get(key, value)]
+        return self.scenario.changed({key: now[key] for key in moved})
+
+    def _script_so_far(self, lane: int = 0) -> Scenario:
+        """The run's scenario, without any changes that have been rewound past."""
+        script, now = self.lanes[lane].experiment.scenario, self.experiment.time
+        return script.changed({}, [one for one in script.timeline if not now < one.tick <= self.furthest])
 
     def _rival_for(self, scenario: Scenario) -> dict[str, Any]:
         """The second filter, unless it cannot work with the new settings."""
@@ -152,8 +233,9 @@ class Run:
             return {"filter.name": NO_DATA} if self.view.beside_free_run else {}
         return self.rival
 
-    def _check_selected(self) -> None:
-        """Let go of an agent who has left, before someone else takes the slot."""
+    def _moved(self) -> None:
+        self.furthest = max(self.furthest, self.experiment.time)
+        # Let go of an agent who has left, before someone else takes the slot.
         if self.selected is None:
             return
         experiment = self.experiment
@@ -162,6 +244,16 @@ class Run:
             experiment.model.present(state)[self.selected].any()
         ):
             self.select(None)
+
+
+def _changed(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
+    """With these settings from start to end. A truth setting that is left blank follows the model again."""
+    blank = {key for key, value in settings.items() if key.startswith("truth.") and value == ""}
+    kept = {key: value for key, value in scenario.values.items() if key not in blank}
+    gone = tuple(key.removesuffix("name") for key in settings if key.endswith(".name"))
+    timeline = [c for c in scenario.timeline if c.key not in settings and not c.key.startswith(gone)]
+    given = {key: value for key, value in settings.items() if key not in blank}
+    return Scenario(kept, scenario.files).changed(given, timeline)
 
 
 def _needs_lane(view: type[View], rival: Mapping[str, Any]) -> bool:

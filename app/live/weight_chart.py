@@ -37,22 +37,25 @@ class WeightChart:
         figure.yaxis.formatter, figure.xaxis.ticker = NumeralTickFormatter(format="0%"), FixedTicker()
         self.layout = card(self._heading, figure, share=1.25)
         self._drawn: object = self
+        self._title = ""
 
-    def draw(self, run: Run) -> Updates:
-        """Called for every frame, so that the weights are those of the members on the map."""
+    def draw(self, run: Run, everything: bool = True) -> Updates:
+        """Called for every frame, so that the weights are those of the members on the map.
+
+        The heading may wait, since new text makes Bokeh lay out every plot again.
+        """
         lane = run.lanes[self._index]
         if lane.update is self._drawn:
-            return {}
+            return {self._heading: self._title} if everything else {}
         self._drawn = lane.update
         weighted = lane.typical_effective_size is not None
-        title, label, ticks, members, held = self._weights(lane) if weighted else self._ranks(lane)
+        self._title, label, ticks, members, held = self._weights(lane) if weighted else self._ranks(lane)
         edges, axis = np.linspace(0, 1, len(members) + 1), self._plot.xaxis[0]
         even = np.full(2, 1 / RANK_BINS if members.any() and not weighted else np.nan)
         highest = max(members.max(), np.nanmax(held, initial=0))
         heights = {"members": members, "held": held}
         top = 1.04 if highest > 0.6 else 0.62 if weighted else round_up(max(highest, 0.3))
-        return {
-            self._heading: title,
+        return ({self._heading: self._title} if everything else {}) | {
             self._bars: {"left": edges[:-1] + 0.006, "right": edges[1:] - 0.006} | heights,
             self._even: {"x": np.array([0, 1]), "y": even},
             self._plot.y_range: (0, top),

@@ -21,12 +21,14 @@ class Opening(NamedTuple):
 
     scenario: Scenario
     preset: str | None  # its name, if it is a preset with nothing changed
+    lessons: tuple[Any, ...] = ()  # a teacher's own, in place of DustLab's
     story: Story | None = None  # for the Talk page, in place of the shipped one
 
 
 PAGES = (
     Page("live", "/", "Live"),
     Page("talk", "/talk", "Talk"),
+    Page("lessons", "/lessons", "Lessons"),
     Page("how_much", "/how-much", "How much data?"),
     Page("upload", "/data", "Your data"),
 )

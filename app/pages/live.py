@@ -13,6 +13,7 @@ from dust_app.feed_view import feed_status
 from dust_app.fragment import Fragment
 from dust_app.links import linked_scenario
 from dust_app.live.board import Board, shape_of
+from dust_app.live.extras import Extras
 from dust_app.live.form import OWN_SCENE, Form
 from dust_app.live.headline import Sentence, readouts, sentence
 from dust_app.live.kept import earlier_run, keep
@@ -49,7 +50,6 @@ class LivePage:
     """`_on_input` and `waiting` run on the event loop. The rest runs in the player's jobs."""
 
     resumes = True  # a reload carries on with the same run
-
     module = "live"
 
     def __init__(self, opening: Opening, document: Document, link: str = "") -> None:
@@ -69,7 +69,9 @@ class LivePage:
         )
         self._main = column()
         self._main.js_on_change("children", CustomJS(code=_DROP_OLD_PLOTS))
-        regions = {"toolbar": self._toolbar, "sidebar": self._sidebar, "headline": self._headline}
+        self._extras = Extras(self._link, self._player.request, lambda: (self._run, self._main))
+        sidebar = self._extras.under(self._sidebar)
+        regions = {"toolbar": self._toolbar, "sidebar": sidebar, "headline": self._headline}
         main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
         hidden = pn.pane.Bokeh(Row(children=list(self._link.models)))
         self.template = framed(self.module, regions | {"main": main, "hidden": hidden})
@@ -82,6 +84,8 @@ class LivePage:
             self._run, self._scene = earlier
             self.problem = ""
             self._player.take_over(self._run)
+            self._transport.run = self._run
+            self._player.request(self._resume)
         playing = asyncio.create_task(self._player.play())
 
         async def hand_over() -> tuple[Run, str]:
@@ -114,6 +118,7 @@ class LivePage:
         self._words = {}
         if run.lanes:
             said = sentence(run)
+            updates |= self._extras.draw(run)
             status, outage = feed_status(run.experiment)
             credit = "" if outage else status or run.view.credit(run.scenario)
             self._words = {"groups": list(readouts(run)), "credit": credit}
@@ -133,6 +138,11 @@ class LivePage:
             self._transport.open_link(link)
         else:
             self._run.open(self._opening.scenario)
+
+    def _resume(self) -> None:
+        if self._scene == OWN_SCENE:
+            self._on_open()
+        self._transport.catch_up()
 
     def _on_open(self) -> None:
         """A link, a scenario file or a story has opened a run, which "As opened" now means."""

@@ -1,0 +1,1 @@
+"""Stories: scenes to walk through in a talk."""
