@@ -149,7 +149,9 @@ def _outline(words: str, bold: bool) -> tuple[Path | None, float]:
     words = " ".join(words.split())
     if not words:
         return None, 0.0
-    font = FontProperties("DejaVu Sans", weight="bold" if bold else "normal", size=text_to_path.FONT_SCALE)
+    font = FontProperties(
+        family="DejaVu Sans", weight="bold" if bold else "normal", size=text_to_path.FONT_SCALE
+    )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a missing letter shows as a box
         points, codes = text_to_path.get_text_path(font, words, ismath=False)
     outline = Path(np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE, codes)

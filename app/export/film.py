@@ -45,9 +45,7 @@ class Film:
     def __init__(self, shot: Shot) -> None:
         self.shot = shot
         self.run = run = Run(shot.scenario)
-        run.open(shot.scenario)
-        if shot.rival is not None and shot.rival != run.rival:
-            run.compare(shot.rival or {"filter.name": ""})
+        run.open(shot.scenario, None if shot.rival is None else dict(shot.rival))
         run.fan = shot.fan
         until = int(run.experiment.source.ticks if shot.until is None else shot.until)
         if not 0 <= shot.start <= until:

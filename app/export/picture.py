@@ -1,5 +1,6 @@
 """A frame, or one card of it, as an image. Rows and columns share their room as they do on the page."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -75,7 +76,7 @@ def _places(layout: Any, box: Box) -> Iterator[tuple[Any, Box]]:
 
 
 def _share(part: Any) -> float:
-    return float(part.styles.get("flex", "1").split()[0])
+    return float(re.findall(r"[\d.]+", part.styles.get("flex", "1"))[0])
 
 
 def _menu_width(part: Any, box: Box) -> float | None:

@@ -52,7 +52,7 @@ class HtmlPlayer:
         packed = base64.b64encode(gzip.compress(json.dumps(run).encode(), 6, mtime=0)).decode()
         bokeh = Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn")
         page = render(
-            "export_player", caption=film.caption, packed=packed, bokeh=bokeh.render_js(),
+            "export_player", caption=film.caption, packed=packed, bokeh=bokeh.js_raw,
             colours=palette.css_variables(), script=asset("export_player.js"),
             css=asset("marks.css") + asset("fragments.css"),
         )  # fmt: skip

@@ -1,0 +1,11 @@
+"""What each lesson says is so, whatever the seed."""
+
+import pytest
+
+from dust_app.lessons.reading import own_lessons
+
+
+@pytest.mark.parametrize("lesson", own_lessons(), ids=lambda lesson: lesson.name)
+def test_solutions_and_claims_hold_on_other_seeds(lesson):
+    assert lesson.notes.claims
+    assert list(lesson.faults(seeds=(11, 12, 13))) == []
