@@ -80,7 +80,8 @@ def own_presets(name: str, model: type) -> dict[str, str]:
     }
     usual = {"summary": _described(name, model).summary, **USUAL_PRESET, **getattr(model, "preset", {})}
     texts = {}
-    for scene, values in ({name: {}} | scenes).items():
+    scenes = {name: {}, **scenes}
+    for scene, values in scenes.items():
         document: dict[str, Any] = {}
         for key, value in {**usual, **values, "model.name": name}.items():
             section, _, setting = key.rpartition(".")
