@@ -66,6 +66,25 @@ def _count(
     return cells
 
 
+@kernel
+def _softened(cells: np.ndarray) -> np.ndarray:
+    """Each cell gives a fifth to each neighbour, first up and down and then across."""
+    keep, give = np.float32(0.6), np.float32(0.2)
+    tall = cells.copy()
+    for row in range(1, len(cells) - 1):
+        for column in range(cells.shape[1]):
+            tall[row, column] = keep * cells[row, column] + give * (
+                cells[row - 1, column] + cells[row + 1, column]
+            )
+    soft = tall.copy()
+    for row in range(len(cells)):
+        for column in range(cells.shape[1] - 2):
+            soft[row, column + 1] = keep * tall[row, column + 1] + give * (
+                tall[row, column] + tall[row, column + 2]
+            )
+    return soft
+
+
 class Raster:
     """An image in one colour over a floor of some size, whose corner is at `origin` on the plot."""
 
@@ -100,10 +119,12 @@ class Raster:
 
 
 class Cloud(Raster):
-    def draw(self, x: np.ndarray, y: np.ndarray, present: np.ndarray, weights: np.ndarray) -> Updates:
-        box = self.in_view()
-        cells = density(x, y, present, weights, box, grid_of(box, CELLS))
-        cells[1:-1] = 0.6 * cells[1:-1] + 0.2 * (cells[2:] + cells[:-2])
-        cells[:, 1:-1] = 0.6 * cells[:, 1:-1] + 0.2 * (cells[:, 2:] + cells[:, :-2])
+    def draw(
+        self, x: np.ndarray, y: np.ndarray, present: np.ndarray, weights: np.ndarray, box: Box | None = None
+    ) -> Updates:
+        box = box or self.in_view()
+        cells = _softened(
+            density(x, y, present, weights, box, grid_of(box, CELLS)).astype(np.float32, copy=False)
+        )
         # The darkest shade is a share of one agent, or in a dense crowd a multiple of the mean.
         return self.shaded(cells, max(0.08, 8 * float(cells.mean())), box)

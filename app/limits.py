@@ -25,11 +25,13 @@ class Allowance:
     study_runs: int = 20_000
     upload_bytes: int = 250_000_000
     all_upload_bytes: int = 2_000_000_000
+    all_checkpoint_bytes: int = 400_000_000
 
     def for_classroom(self, processes: int, cores: int) -> None:
         self.frames, self.cores, self.tabs = 10, max(cores // processes, 1), 4
         self.agent_members, self.study_cells, self.study_runs = 1_000_000, 50, 1_000
         self.upload_bytes, self.all_upload_bytes = 25_000_000, self.all_upload_bytes // processes
+        self.all_checkpoint_bytes = 200_000_000 // processes
 
     def make_room_for(self, scenario: "Scenario") -> None:
         """Everyone may play what the server was started with, and put a second filter beside it."""

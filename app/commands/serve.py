@@ -10,6 +10,7 @@ from typing import Any
 
 from dust_app.limits import allowed
 from dust_app.server import serve
+from dust_engine import catalogue
 from dust_engine.errors import InputError
 
 USUAL_PROCESSES = 4  # at most; each holds the libraries again
@@ -58,7 +59,6 @@ def _opening(arguments: Namespace) -> dict[str, Any]:
         allowed.for_classroom(arguments.processes, CORES)
 
     from dust_app.live.recordings import recording_of
-    from dust_engine import catalogue
     from dust_engine.scenario import Scenario
 
     if arguments.feed:

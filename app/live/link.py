@@ -11,13 +11,14 @@ import asyncio
 import json
 import secrets
 import struct
+import sys
 from contextlib import suppress
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 import panel as pn
-from bokeh.core.serialization import Buffer, Serializer
+from bokeh.core.serialization import Serializer
 from bokeh.document import Document
 from bokeh.models import ColumnDataSource, CustomJS, Range1d, Spacer
 from bokeh.models.widgets import Div
@@ -28,6 +29,7 @@ from dust_app.plots import Updates
 
 PING_SECONDS = 30  # how soon a connection that died in silence is noticed
 GOING_AWAY = 1001  # the close code of a tab that was closed or reloaded
+_NATIVE = {np.dtype(name): name for name in ("float32", "float64", "uint8", "uint32")}
 
 Stamp = tuple[float | None, int]  # a frame's tick, and how many requests have been answered by then
 
@@ -169,15 +171,25 @@ def _goes_direct(model: Any, name: str) -> bool:
 
 def _packed(sources: Updates, header: dict[str, Any]) -> bytes:
     """The length of a JSON header, that header, and then its arrays. BokehJS reads the events as a patch."""
-    serializer = Serializer()
-    events = [
-        {"kind": "ColumnDataChanged", "model": source.ref, "attr": "data", "data": serializer.encode(columns)}
-        for (source, _), columns in sources.items()
-    ]
-    arrays = {buffer.id: buffer.to_bytes() for buffer in serializer.buffers}
-    header |= {"events": events, "buffers": [(name, len(array)) for name, array in arrays.items()]}
-    text = json.dumps(header, default=Buffer.ref.fget, separators=(",", ":")).encode()  # type: ignore[attr-defined]
-    return b"".join([struct.pack("<I", len(text)), text, *arrays.values()])
+    serializer, arrays = Serializer(deferred=False), list[bytes]()
+
+    def encoded(column: Any) -> Any:
+        if isinstance(column, np.ndarray) and column.dtype in _NATIVE:
+            # As Bokeh's serializer would write it, in a fifth of the time.
+            arrays.append(column.tobytes())
+            array = {"type": "bytes", "data": {"id": str(len(arrays) - 1)}}
+            form = {"shape": column.shape, "dtype": _NATIVE[column.dtype], "order": sys.byteorder}
+            return {"type": "ndarray", "array": array} | form
+        if isinstance(column, list) and column and isinstance(column[0], np.ndarray):
+            return list(map(encoded, column))
+        return serializer.encode(column)
+
+    events = []
+    for (source, _), columns in sources.items():
+        data = {"type": "map", "entries": [(name, encoded(column)) for name, column in columns.items()]}
+        events.append({"kind": "ColumnDataChanged", "model": source.ref, "attr": "data", "data": data})
+    text = json.dumps(header | {"events": events, "sizes": list(map(len, arrays))}).encode()
+    return b"".join([struct.pack("<I", len(text)), text, *arrays])
 
 
 def prepared(updates: Updates) -> Updates:
@@ -196,7 +208,7 @@ def prepared(updates: Updates) -> Updates:
 def _compact(column: Any) -> Any:
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
         # Dates and map coordinates need more digits than float32 has.
-        large = column.dtype.itemsize > 4 and (np.abs(column) > 1e5).any()
+        large = column.dtype.itemsize > 4 and column.size and (np.abs(column) > 1e5).any()
         return column.astype(np.float64 if large else np.float32, order="C")
     return list(column)
 

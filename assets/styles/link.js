@@ -3,9 +3,12 @@
 const doc = gate.document
 const stored = `dustlab run ${location.pathname}`
 const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload"
-// A link with settings of its own opens those, unless it is only being reloaded.
-const earlier = (resumes && (reloaded || !location.search) && sessionStorage.getItem(stored)) || ""
-if (resumes) sessionStorage.setItem(stored, key)
+let earlier = ""
+try {
+  // A link with settings of its own opens those, unless it is only being reloaded.
+  if (resumes && (reloaded || !location.search)) earlier = sessionStorage.getItem(stored) ?? ""
+  if (resumes) sessionStorage.setItem(stored, key)
+} catch {} // storage may be forbidden, as in a notebook's frame
 
 const query = new URLSearchParams({ key, earlier, reloaded: reloaded ? "1" : "" })
 const socket = new WebSocket(`${location.origin.replace("http", "ws")}/frames?${query}`)
@@ -32,7 +35,7 @@ function show() {
 socket.onmessage = ({ data }) => {
   let end = 4 + new DataView(data).getUint32(0, true)
   waiting = JSON.parse(new TextDecoder().decode(new Uint8Array(data, 4, end - 4)))
-  waiting.buffers = new Map(waiting.buffers.map(([id, size]) => [id, data.slice(end, (end += size))]))
+  waiting.buffers = new Map(waiting.sizes.map((size, id) => [`${id}`, data.slice(end, (end += size))]))
   show()
 }
 gate.properties.tags.change.connect(() => queueMicrotask(show))

@@ -19,8 +19,9 @@ def zone_sections(scenario: Scenario) -> list[str]:
 
 
 class Cameras:
-    def __init__(self, figure: Any, scenario: Scenario, size: tuple[float, float], pane: Pane) -> None:
-        self._pane, self._size = pane, size
+    def __init__(self, figure: Any, scenario: Scenario, model: Any, pane: Pane) -> None:
+        self._pane, self._size = pane, model.floor_size
+        self._origin = model.origin  # the settings measure from here, and the map does not
         self._sections = zone_sections(scenario)
         # `placed` is where the run has each camera, so a difference from x and y is a drag.
         self._zones = source(pane.named("cameras"), "x", "y", "radius", "placed_x", "placed_y", "sensor")
@@ -55,25 +56,27 @@ class Cameras:
                     if hasattr(reading, "gates") or ((x == centre[0]) & (y == centre[1])).any():
                         places.append(centre)
                         counts.append(str(max(round(count), 0)))
+        x, y = x + self._origin[0], y + self._origin[1]
         return {
             self._zones: {"x": x, "y": y, "radius": radius, "placed_x": x, "placed_y": y, "sensor": sensor},
-            self._counts: xy(np.reshape(places, (-1, 2))) | {"text": counts},
+            self._counts: xy(np.reshape(places, (-1, 2)) + self._origin) | {"text": counts},
         }
 
     def _on_data(self, attr: str, old: Any, new: Any) -> None:
         names = ("x", "y", "radius", "sensor", "placed_x", "placed_y")
         cameras = np.array([new.get(name, []) for name in names], float).T
         if (cameras[:, :2] != cameras[:, 4:]).any():
+            cameras[:, :2] -= self._origin
             self._place(cameras[:, :4])
 
     def _on_double_tap(self, event: Any) -> None:
-        cameras = self._drawn
-        distances = np.hypot(cameras[:, 0] - event.x, cameras[:, 1] - event.y)
+        cameras, (x, y) = self._drawn, (event.x, event.y) - self._origin
+        distances = np.hypot(cameras[:, 0] - x, cameras[:, 1] - y)
         if (distances <= cameras[:, 2]).any():
             self._place(np.delete(cameras, np.argmin(distances / cameras[:, 2]), axis=0))
         else:
             radius = np.median(cameras[:, 2]) if len(cameras) else min(self._size) / 10
-            self._place(np.vstack([cameras, (event.x, event.y, radius, 0)]))
+            self._place(np.vstack([cameras, (x, y, radius, 0)]))
 
     def _place(self, cameras: np.ndarray) -> None:
         cameras = np.column_stack([np.clip(cameras[:, :2], 0, self._size), cameras[:, 2:]]).round(2)

@@ -1,5 +1,6 @@
 """A crowd too large to draw one by one: images of where people truly are, and of the error there."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,16 @@ class Throng:
 
     def draw(self, people: np.ndarray, errors: np.ndarray, box: Box, in_view: int) -> Updates:
         """`errors` are of the first so many `people`, and may be empty."""
-        x, y = np.ascontiguousarray(people.T, np.float32)
-        ones, scored = np.ones_like(x), len(errors)
-        counts = summed(x, y, ones, box, grid_of(box, 2 * CELLS))
+        x, y = np.ascontiguousarray(people[: len(errors) or None].T, np.float32)
+        rows, columns = coarse = grid_of(box, min(in_view // PEOPLE_A_CELL, CELLS // 4))
+        finer = round(math.sqrt(2 * CELLS / (rows * columns)))
+        counts = summed(x, y, np.ones_like(x), box, (rows * finer, columns * finer))
         updates = self._truth.shaded(counts, 1 + 3 * float(counts.mean()), box)
-        if not scored:
+        if not len(errors):
             return updates | self._error.cleared()
-        shape = grid_of(box, min(in_view // PEOPLE_A_CELL, CELLS // 4))
-        total, count = (summed(x[:scored], y[:scored], one, box, shape) for one in (errors, ones[:scored]))
-        return updates | self._error.shaded(total / np.maximum(count, 1), DARKEST_ERROR, box)
+        counts = counts.reshape(rows, finer, columns, finer).sum(axis=(1, 3))
+        means = summed(x, y, errors, box, coarse) / np.maximum(counts, 1)
+        return updates | self._error.shaded(means, DARKEST_ERROR, box)
 
     def cleared(self) -> Updates:
         return self._error.cleared() | self._truth.cleared()

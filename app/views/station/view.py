@@ -44,11 +44,12 @@ class StationView(View):
         self._cloud = Cloud(figure, self.pane.named("cloud"), colour, self._origin, model.floor_size)
         large = experiment.scenario.files or model.slots > MOST_MARKS
         self._throng = Throng(figure, pane, self._origin, model.floor_size) if large else None
+        self._massed = False  # whether the last frame showed the throng
         layers = ("fan", "misses", "readings", "estimate", "truth")
         self._layers = {name: source(self.pane.named(name), "x", "y") for name in layers}
         fan, misses, readings, estimate, truth = self._layers.values()
         crowd = 250 if experiment.scenario.files else model.agents
-        size = float(np.clip(62 / np.sqrt(crowd + 1), 2.6, 8)) if crowd <= MOST_MARKS else 3.2
+        size = float(np.clip(62 / np.sqrt(crowd + 1), 2.6, 8)) if crowd <= MOST_MARKS else 4
         figure.line("x", "y", source=misses, color=colour, alpha=0.55, width=1)
         figure.scatter(source=readings, marker="x", size=1.2 * size, color=palette.DATA, line_width=size / 4)
         figure.scatter(
@@ -57,7 +58,7 @@ class StationView(View):
         figure.scatter(source=truth, size=size, fill_color=palette.TRUTH, line_color=None)
         self._person = Person(figure, model, colour, pane.named)
         figure.line("x", "y", source=fan, color=colour, alpha=0.3, width=1)
-        self._cameras = None if pane.free else Cameras(figure, experiment.scenario, model.floor_size, pane)
+        self._cameras = None if pane.free else Cameras(figure, experiment.scenario, model, pane)
         self._clickable: tuple[np.ndarray, np.ndarray] = (np.empty(0, int), NOWHERE)
         self._by_name = _scored_by_name(experiment)
         if self._by_name:
@@ -101,9 +102,6 @@ class StationView(View):
 
     def draw(self, scene: Scene) -> Updates:
         model, state, moment = scene.model, scene.ensemble, scene.moment
-        present, weights = model.present(state), state.weights
-        updates = self._cloud.draw(state["x"], state["y"], present, weights)
-
         people, slots, means, errors = NOWHERE, np.empty(0, int), NOWHERE, np.empty(0)
         if scene.truth is not None and not self._by_name:
             here = model.present(scene.truth)[:, 0]
@@ -113,17 +111,19 @@ class StationView(View):
             compared = moment.unfiltered if self.pane.free else moment.analysis
             means, errors = compared.mean, compared.distances
             people = np.concatenate([people, moment.newcomers.values]) if moment.newcomers else people
-        updates |= self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
+        updates = self._person.draw(scene) | (self._cameras.draw(scene) if self._cameras else {})
 
         box, rows = self._cloud.in_view(), np.arange(len(slots))
         if len(people) > MOST_LINES:
             seen = inside(people, _widened(box))
             rows, in_view = seen[: len(slots)].nonzero()[0], np.count_nonzero(seen)
             if self._throng and in_view > MOST_MARKS:
-                self._clickable = (slots[:0], NOWHERE)
+                self._clickable, self._massed = (slots[:0], NOWHERE), True
                 updates |= {layer: xy(NOWHERE) for name, layer in self._layers.items() if name != "fan"}
                 keys = self._throng_keys(bool(len(errors)))
                 return updates | self._throng.draw(people, errors, box, in_view) | self._titled(keys)
+        self._massed, present, weights = False, model.present(state), state.weights
+        updates |= self._cloud.draw(state["x"], state["y"], present, weights, box)
         if self._throng:
             updates |= self._throng.cleared() | self._titled(self._single_keys)
 
@@ -144,7 +144,11 @@ class StationView(View):
         return updates | {self._layers["misses"]: strokes(pairs[:, 0], pairs[:, 1])}
 
     def draw_slowly(self, scene: Scene) -> Updates:
-        return {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
+        updates = {self._layers["fan"]: self._fan(scene) if scene.fan else xy(NOWHERE)}
+        if self._massed:  # from so far, a member takes many ticks to cross one cell
+            state = scene.ensemble
+            updates |= self._cloud.draw(state["x"], state["y"], scene.model.present(state), state.weights)
+        return updates
 
     def _fan(self, scene: Scene) -> dict[str, np.ndarray]:
         """Where some members, drawn by weight, take everyone next; or just the person who was clicked."""
@@ -185,7 +189,11 @@ class StationView(View):
         figure.axis.formatter = PrintfTickFormatter(format="%g m")
         figure.ygrid.visible = False
         (left, bottom), (right, top) = self._origin, self._origin + model.floor_size
-        hall = figure.quad([left], [right], [top], [bottom], color=palette.FLOOR, line_color=palette.WALL)
+        colour = palette.FLOOR if model.plan is None else palette.RULE  # which shows as the plan's obstacles
+        hall = figure.quad([left], [right], [top], [bottom], color=colour, line_color=palette.WALL)
+        if model.plan is not None:
+            xs, ys = ([[[ring[:, axis] for ring in part] for part in model.outlines]] for axis in (0, 1))
+            figure.multi_polygons(xs, ys, color=palette.FLOOR, line_color=palette.WALL)
         for axis_range in ranges.values():
             axis_range.renderers = [*(axis_range.renderers if beside else []), hall]
         for gates, colour in (model.floor.entrances, palette.WALL), (model.floor.exits, palette.MUTED):
