@@ -18,7 +18,7 @@ from dust_engine.data.workbook import workbook_text
 from dust_engine.errors import InputError
 from dust_engine.recording import Understood
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")  # the last two only to be refused by name
 NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 GAP = "[ '\u00a0\u202f]"
 # Thousands separators that cannot be decimal marks: 1,234.5 and 1.234,5 and 1 234

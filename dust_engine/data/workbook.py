@@ -52,6 +52,9 @@ def _check_size(path: Path, size: int) -> None:
         )
     if not members:
         return
+    # The extent of their sheets cannot be checked before it is in memory.
+    if {member.filename.casefold() for member in members} & {"content.xml", "xl/workbook.bin"}:
+        raise InputError(f"{path.name} is an OpenDocument or binary workbook. Save it as .xlsx or CSV.")
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise zipfile.BadZipFile
     with zipfile.ZipFile(path) as archive:

@@ -199,6 +199,8 @@ def test_workbooks_and_parquet_that_cannot_be_read(walkers, tmp_path, monkeypatc
     book.save(tmp_path / "corner.xlsx")
     with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(2_000_000))
+    with zipfile.ZipFile(tmp_path / "open.ods", "w") as archive:
+        archive.writestr("content.xml", "")
     (tmp_path / "cut.xlsx").write_bytes((tmp_path / "twice.xlsx").read_bytes()[:900])
     walkers.to_parquet(tmp_path / "long.parquet")
     walkers[:2].assign(x=[[1], [2]]).to_parquet(tmp_path / "lists.parquet")
@@ -208,7 +210,7 @@ def test_workbooks_and_parquet_that_cannot_be_read(walkers, tmp_path, monkeypatc
     causes = {
         "twice.xlsx": "has the same columns in the sheets 'A', 'B'", "blank.xlsx": "is empty",
         "corner.xlsx": "has a sheet that spans more", "bomb.xlsx": "unpacks to more",
-        "cut.xlsx": "is damaged",
+        "cut.xlsx": "is damaged", "open.ods": "is an OpenDocument",
         "long.parquet": "unpacks to more", "cut.parquet": "is damaged",
         "lists.parquet": ".*other than numbers",
     }  # fmt: skip
