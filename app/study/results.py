@@ -146,7 +146,7 @@ class _HeatMap:
         self._marks = _marks(
             made, made.name,
             cells=("Rectangles", {"line_color": palette.CARD}),
-            met=("Rectangles", {"fill_alpha": 0, "line_color": palette.INK, "line_width": 2}),
+            met=("Rectangles", {"fill_alpha": 0, "line_color": "black", "line_width": 2}),
             labels=("Labels", {"text_font_size": "13px"}),
         )  # fmt: skip
         _clickable(made, self._marks["cells"])
@@ -176,7 +176,7 @@ class _HeatMap:
             sources["met"]: boxes(0.44, sound & (errors <= (charts.target or -1))),
             sources["labels"]: {
                 "x": x, "y": y, "text": labels if len(labels) <= MOST_LABELLED else [""] * len(labels),
-                "text_color": np.where(shades > 0.45, palette.CARD, palette.INK),
+                "text_color": np.where(known, np.where(shades > 0.45, "white", "black"), palette.INK),
             },
         }  # fmt: skip
 
@@ -243,7 +243,7 @@ class _SiteMap:
         self._marks = _marks(
             made, "sites",
             candidates=("Points", {"size": 2 if sites.radius else 9}),
-            grid=("Points", {"size": 14, "marker": "+", "line_width": 2}),
+            grid=("Points", {"size": 14, "marker": "x", "line_width": 2}),
             chosen=("Labels", {"text_font_size": "15px", "text_font_style": "bold"}),
         )  # fmt: skip
         circles, radius = self._marks["chosen"].data_source, sites.radius or (right - left) / 35

@@ -101,11 +101,11 @@ def _answer(plan: Plan, rows: Sequence[Row], given: Container[str] = ()) -> Answ
         return Answer(f"Nothing tried keeps the error under {target_text(plan)}. The {best}", notes=notes)
 
     chosen, sure = meeting[0], next((row for row in meeting if _under(row.high, target)), None)
-    result = Answer("", chosen.settings, sure and sure.settings)
+    result = Answer("", chosen.settings, sure.settings if sure else None)
     hedge = "" if sure is chosen else " on average, but not surely"
+    subject = f"having {named(chosen)}" if named(chosen)[0].isdigit() else named(chosen)
     result.sentence = (
-        f"{capital(named(chosen))} keeps the error under {target_text(plan)}{hedge}: "
-        f"{error_text(chosen, unit)}."
+        f"{capital(subject)} keeps the error under {target_text(plan)}{hedge}: {error_text(chosen, unit)}."
     )
     if sure and sure is not chosen:
         result.notes.append(f"The least whose whole interval is under it is {named(sure)}.")
@@ -180,7 +180,7 @@ def _crossing(plan: Plan, axis: Axis, line: Sequence[Row], at: int) -> Crossing 
     cheap = (min if rising else max)(between(lows, first) + middle) if first else None
     costly = (max if rising else min)(between(highs, last) + middle) if last < len(line) else None
     low, high = (cheap, costly) if rising else (costly, cheap)
-    value = float(f"{np.mean(middle):.2g}" if not whole_numbers else round(np.mean(middle)))
+    value = _rounded(float(np.mean(middle)), round, whole_numbers) or 0.0
     value = float(np.clip(value, *sorted(values[at - 1 : at + 1])))
     low, high = _rounded(low, math.floor, whole_numbers), _rounded(high, math.ceil, whole_numbers)
     return Crossing(axis.key, value, low and min(low, value), high and max(high, value))

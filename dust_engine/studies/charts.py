@@ -16,8 +16,8 @@ from dust_engine.studies.wording import axis_title, capital, phrase, value_text
 MOST_PANELS = 6
 MOST_CURVES = 6  # in a panel; a heat map shows any number
 # Okabe and Ito's colours, less the two that stand for the baselines.
-COLOURS = ("#0072b2", "#008f68", "#1b2433", "#56b4e9", "#d55e00", "#7a6a53")
-BASELINES = {"no_data": ("No data", "#c8619b"), "data_alone": ("Data alone", "#d98200")}
+COLOURS = ("#0072b2", "#008f68", "#8465c9", "#56b4e9", "#d55e00", "#7a6a53")
+BASELINES = {"no_data": ("No data", "#c8619b"), "data_alone": ("Data alone, where read", "#d98200")}
 _CHOICES = (
     ("chosen", "Chosen", COLOURS[0], 0),
     ("random", "Random choices", "#8994a6", 0.02),  # a little to one side, so that intervals do not overlap

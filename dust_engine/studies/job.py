@@ -60,7 +60,8 @@ class Job:
         kinds: Sequence[Hashable] | None = None,
     ) -> Iterator[tuple[int, Outcome]]:
         """Each task's index and outcome, as they come. Tasks of one kind are taken to cost the same."""
-        self._news = news = queue.SimpleQueue()
+        self._news = queue.SimpleQueue()  # a cancelled batch may still deliver to the last one
+        news = self._news
         if self.cancelled:
             raise Cancelled
         if not tasks:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
-from dust_engine.scores import Score
+from dust_engine.scores import Score, TwinJudge
 from dust_engine.settings import suggest
+from dust_engine.studies.judges import LastReadingJudge
 from dust_engine.twin import Twin
 
 USUAL = "error.analysis"
@@ -33,7 +34,10 @@ class _Unstarted(Twin):
 
 
 def twin_scores(scenario: Scenario) -> dict[str, Score]:
-    return {name: score for judge in _Unstarted(scenario).judges() for name, score in judge.scores.items()}
+    judges = _Unstarted(scenario).judges()
+    if any(isinstance(judge, TwinJudge) for judge in judges):
+        judges.append(LastReadingJudge(scenario.model))
+    return {name: score for judge in judges for name, score in judge.scores.items()}
 
 
 def shared_measure(name: str, cells: Sequence[Mapping[str, Score]], replay: bool) -> Measure:
@@ -56,6 +60,10 @@ def shared_measure(name: str, cells: Sequence[Mapping[str, Score]], replay: bool
         beside = {"no_data": f"{group}.free_run{rows}", "data_alone": f"{group}.observations{rows}"}
     if stage == "analysis" and not replay:
         beside |= {"error_observed": f"{group}.analysis_observed", "error_before": f"{group}.forecast"}
+    if stage == "forecast" and not replay:
+        del beside["data_alone"]  # it has seen the reading that a forecast has not
+        if group in ("error", "last_reading"):
+            beside |= {"data_alone": "last_reading.observations", "error_observed": "last_reading.forecast"}
     if name == USUAL and replay:
         beside["error_same_rows"] = "same_rows.analysis"
     beside = {column: other for column, other in beside.items() if other in known}

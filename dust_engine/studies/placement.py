@@ -171,7 +171,7 @@ class Placement:
         """The candidates, and the run whose ensemble will choose among them."""
         scenario, recording = self._study.scenario_of({}), self.plan.recording
         model: Any = scenario.model
-        planning = {"run.seed": stream_key(scenario.run.seed, "planning") % 2**31}
+        planning: dict[str, Any] = {"run.seed": stream_key(scenario.run.seed, "planning") % 2**31}
         if isinstance(model, Crowd):
             if radius is None:
                 circles = scenario.sensors["sensor"].zones(model)  # type: ignore[attr-defined]
@@ -197,7 +197,7 @@ class Placement:
                 )
             sites = Sites(_places_of(model, len(labels)), labels)
         if not recording:
-            planning |= {"filter.name": "none", "filter.members": PLANNING_MEMBERS, KEY: "none"}  # type: ignore[dict-item]
+            planning |= {"filter.name": "none", "filter.members": PLANNING_MEMBERS, KEY: "none"}
         return sites, Recipe.of(scenario.changed(planning, ()))
 
     def _choose(self, job: Job) -> list[int]:

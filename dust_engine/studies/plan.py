@@ -16,9 +16,9 @@ from dust_engine.replay import Replay
 from dust_engine.scenario import Scenario
 from dust_engine.scores import Score
 from dust_engine.studies.inputs import Inputs, reading_of
+from dust_engine.studies.judges import EveryRowJudge, SameRowsJudge, Thinnings
 from dust_engine.studies.measure import ANY_SENSOR, USUAL, shared_measure, twin_scores
 from dust_engine.studies.runs import Recipe, Shared
-from dust_engine.studies.same_rows import EveryRowJudge, SameRowsJudge, Thinnings
 from dust_engine.studies.study import Study, as_typed
 
 THINNING_KEYS = ("data.every", "sensor.density", "sensor.cameras")
@@ -99,7 +99,8 @@ class Plan:
                 Cell(settings, None, one) if isinstance(one, str) else Cell(settings, Recipe.of(one))
             )
         paths = {path for cell in self.cells if cell.recipe for path in cell.recipe.paths}
-        self.shared = Shared(Inputs(sorted(paths)), thinnings, every_row)
+        last_reading = any(one.startswith("last_reading.") for one in (name, *self.measure.beside.values()))
+        self.shared = Shared(Inputs(sorted(paths)), thinnings, every_row, last_reading)
 
     def identity(self) -> list[Any]:
         """All that decides the table, but for the number of repeats."""

@@ -10,7 +10,7 @@ from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Change, Scenario
 from dust_engine.studies.inputs import Inputs, file_keys
-from dust_engine.studies.same_rows import EveryRowJudge, SameRowsJudge, Thinnings
+from dust_engine.studies.judges import EveryRowJudge, LastReadingJudge, SameRowsJudge, Thinnings
 
 
 class Recipe(NamedTuple):
@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Recipe":
-        values = scenario.values | {"run.threads": 1}
+        values: dict[str, Any] = scenario.values | {"run.threads": 1}
         named = {key: values.pop(key) for key in file_keys(scenario) if values.get(key)}
         return cls(values, named, tuple(map(str, scenario.files)), scenario.timeline)
 
@@ -54,6 +54,7 @@ class Shared:
     inputs: Inputs
     thinnings: Thinnings | None = None
     every_row: bool = False
+    last_reading: bool = False
     models: dict[str, bytes] = field(default_factory=plugins.added)  # the user's own
 
     def experiment(self, recipe: Recipe, repeat: int) -> Experiment:
@@ -65,6 +66,8 @@ class Shared:
             experiment.judges.append(SameRowsJudge(experiment.model, recording, rows))
         if recording and self.every_row:
             experiment.judges.append(EveryRowJudge(experiment.model))
+        if self.last_reading:
+            experiment.judges.append(LastReadingJudge(experiment.model))
         return experiment
 
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from dust_engine.crowd import grid_shape, places
 from dust_engine.crowd_scores import ZONES, count_by_zone
+from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
+from dust_engine.sensor import LEAST_NOISE
 from dust_engine.state import NOBODY
 from dust_engine.studies.runs import Recipe, Shared
 
@@ -18,11 +20,9 @@ LOOKS = 40  # moments of a run at which the ensemble's covariances are taken
 
 
 class Covariances(NamedTuple):
-    """Of the scored values, and then of each candidate's readings, one kind of reading after another."""
-
-    matrix: np.ndarray
+    matrix: np.ndarray  # of the scored values, and then of each candidate's count
     scored: int
-    noise: np.ndarray  # [kind] the variance of each kind of reading
+    noise: float  # the variance of a reading
 
 
 @dataclass
@@ -82,30 +82,22 @@ def _lattice(size: np.ndarray, count: int) -> np.ndarray:
 
 
 def covariances(shared: Shared, task: tuple[Recipe, int, Sites]) -> Covariances:
-    """The forecast ensemble's, averaged over a run. Neither a truth nor a score is looked at.
-
-    A camera has two kinds of reading: its count now, and its mean count so far, which is what tells of
-    slow things such as how busy the day is.
-    """
+    """The forecast ensemble's, averaged over a run. Neither a truth nor a score is looked at."""
     recipe, repeat, sites = task
     experiment = shared.experiment(recipe, repeat)
-    sensor, ticks = experiment.scenario.sensors["sensor"], experiment.source.ticks
+    ticks, looks = experiment.source.ticks, 0
     total: Any = 0.0
-    seen_so_far: Any = 0.0
-    looks = 0
     while experiment.forecast(ticks):
-        if experiment.time >= (looks + 1) * ticks / LOOKS or experiment.time >= ticks - sensor.interval:
-            looks += 1
+        if experiment.time > looks * ticks / LOOKS:
             scored, seen = _expected(experiment, sites)
-            seen_so_far = seen_so_far + seen
-            # A filter shuffles its members, so only a free ensemble has a past.
-            rows = [scored, seen] if experiment.filter.assimilates else [scored, seen, seen_so_far / looks]
-            total = total + np.cov(np.vstack(rows), aweights=experiment.ensemble.weights, ddof=0)
+            total += np.cov(np.vstack([scored, seen]), aweights=experiment.ensemble.weights, ddof=0)
+            looks += 1
         experiment.update()
     if not looks:
-        return Covariances(np.zeros((len(sites) + 1, len(sites) + 1)), 1, np.ones(1))
-    noise = max(sensor.noise, 1e-4) ** 2 / np.array([1, max(looks / 2, 1)])
-    return Covariances(total / looks, len(scored), noise[: len(rows) - 1])
+        raise InputError("The run ends before its first reading.")
+    return Covariances(
+        total / looks, len(scored), max(experiment.scenario.sensors["sensor"].noise, LEAST_NOISE) ** 2
+    )
 
 
 def _expected(experiment: Experiment, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
@@ -128,16 +120,14 @@ def greedy_order(known: Covariances, count: int, by_variance: bool) -> list[int]
 
     Doubt is the sum of the scored values' variances, or of their standard deviations for a mean error.
     """
-    matrix, scored, noise = known.matrix.copy(), known.scored, known.noise
-    # [site, kind] each reading's row
-    rows = scored + np.arange(len(matrix) - scored).reshape(len(noise), -1).T
+    matrix, scored = known.matrix.copy(), known.scored
     order: list[int] = []
     for _ in range(count):
-        own = matrix[rows[:, :, None], rows[:, None, :]] + np.diag(noise)
-        cross = matrix[rows, :scored]
-        left = matrix.diagonal()[:scored] - np.einsum("skv,skv->sv", cross, np.linalg.solve(own, cross))
-        doubt = (np.maximum(left, 0) ** (1 if by_variance else 0.5)).sum(axis=1)
+        variances = np.maximum(matrix.diagonal(), 0)
+        readings = variances[scored:] + known.noise
+        left = np.maximum(variances[:scored] - matrix[scored:, :scored] ** 2 / readings[:, None], 0)
+        doubt = (left if by_variance else np.sqrt(left)).sum(axis=1)
         doubt[order] = np.inf
         order.append(best := int(doubt.argmin()))
-        matrix -= matrix[rows[best]].T @ np.linalg.solve(own[best], matrix[rows[best]])
+        matrix -= np.outer(matrix[scored + best], matrix[scored + best]) / readings[best]
     return order

@@ -152,7 +152,7 @@ def _parse(document: dict[str, Any], name: str, folder: Path) -> Study:
 
 def _dotted(table: dict[str, Any]) -> dict[str, Any]:
     """TOML reads `sensor.noise = 1` as a table in a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = value.items() if isinstance(value, dict) else ()
         flat |= {f"{key}.{name}": one for name, one in inner} or {key: value}

@@ -18,7 +18,7 @@ TOWN = "place footfall --set run.ticks=72 --set filter.members=60 --set run.seed
 
 def test_greedy_choice_skips_a_site_that_repeats_another():
     spread = np.array([[9, 8.9, 0, 0], [8.9, 9, 0, 0], [0, 0, 1, 0], [0, 0, 0, 4]])
-    order = greedy_order(Covariances(np.tile(spread, (2, 2)), 4, np.array([0.01])), 4, True)
+    order = greedy_order(Covariances(np.tile(spread, (2, 2)), 4, 0.01), 4, True)
     assert order[0] in (0, 1) and order[1:3] == [3, 2]
 
 

@@ -110,6 +110,13 @@ def test_kinds_of_sensor_are_compared_by_a_score_that_they_share(dustlab):
     )
 
 
+def test_a_forecast_stands_beside_the_reading_before_it(dustlab):
+    still = "--set model.persistence=0 --set model.agents=100 --set filter.members=2"
+    (cell,) = dustlab(f"{SHORT} {still} --vary sensor.noise=0.01 --score error.forecast")["cells"]
+    # Values that forget their past have a spread of 2, and two of them differ by √2 times that.
+    assert (cell["error"], cell["data_alone"]) == pytest.approx((2, 2 * math.sqrt(2)), rel=0.1)
+
+
 def test_a_setting_goes_to_the_filters_that_have_it():
     study = Study("linear", {"filter.inflation": 1.5}, vary={"filter.name": ["kalman", "enkf"]})
     assert [cell.recipe.values.get("filter.inflation") for cell in Plan(study).cells] == [None, 1.5]

@@ -1,4 +1,4 @@
-"""Scores on the rows that every thinning of a file withholds, so that thinnings meet on the same cases."""
+"""Scores that a study adds to a run's own, so that what it compares meets on the same cases."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -37,7 +37,13 @@ class Thinnings:
         return rows
 
 
-class SameRowsJudge(AgentJudge):
+class _ErrorJudge(AgentJudge):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        del self.scores["coverage90"]  # the run's own judge has that
+
+
+class SameRowsJudge(_ErrorJudge):
     titles: ClassVar[dict[str, str]] = {
         "same_rows.free_run": "Rows that every thinning withholds: error with no data",
         "same_rows.observations": "Rows that every thinning withholds: error of 'same as last time'",
@@ -46,7 +52,6 @@ class SameRowsJudge(AgentJudge):
 
     def __init__(self, model: Model, recording: Recording, rows: np.ndarray) -> None:
         super().__init__(model)
-        del self.scores["coverage90"]
         self._recording, self._rows = recording, rows
 
     def after_update(self, moment: Moment) -> None:
@@ -62,7 +67,7 @@ class SameRowsJudge(AgentJudge):
         self.latest.record(moment.ensemble.ids, *moment.newcomers)
 
 
-class EveryRowJudge(AgentJudge):
+class EveryRowJudge(_ErrorJudge):
     """Every row, used or not. Each choice of sites withholds other rows, so only the whole is comparable."""
 
     titles: ClassVar[dict[str, str]] = {
@@ -71,10 +76,6 @@ class EveryRowJudge(AgentJudge):
         "every_row.analysis": "Every row, used or withheld: error of the filter",
     }
 
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
-        del self.scores["coverage90"]
-
     def after_update(self, moment: Moment) -> None:
         assert moment.newcomers is not None
         self.record_sightings(moment)
@@ -82,3 +83,18 @@ class EveryRowJudge(AgentJudge):
         self.mark(moment, "every_row.free_run", moment.unfiltered.distances)
         self.mark(moment, "every_row.observations", self.latest.distances(*moment.actual))
         self.mark(moment, "every_row.analysis", moment.analysis.distances)
+
+
+class LastReadingJudge(_ErrorJudge):
+    """A forecast's fair rival in a twin: the reading before, and not the one that is about to be used."""
+
+    titles: ClassVar[dict[str, str]] = {
+        "last_reading.observations": "Error of the last reading before each update, where there is one",
+        "last_reading.forecast": "Error before each update, on those same cases",
+    }
+
+    def before_update(self, moment: Moment) -> None:
+        read = self.latest.holds(moment.ensemble.ids, moment.actual.slots)
+        self.mark(moment, "last_reading.observations", self.latest.distances(*moment.actual)[read])
+        self.mark(moment, "last_reading.forecast", moment.forecast.distances[read])
+        self.record_sightings(moment)
