@@ -24,6 +24,7 @@ from dust_app.markup import render
 LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 WRONG_CODES = 30  # a minute, from one address
 PAGE_LOADS = 30  # a minute, by one visitor to a classroom
+MOST_TABS = 200  # in one process
 LONGEST_BODY = 1_000_000  # bytes; uploads come over a page's websocket
 
 
@@ -83,13 +84,18 @@ class Door(Router):
             return self._page(request, 200, part="invite", **shown)
         if self._site is None:
             return self._page(request, 503 if origin else 200, part="starting", reason=self._reason)
-        if request.path in self._site.routes and (refusal := self._refusal(seat)):
+        if request.path.endswith("/autoload.js"):  # Bokeh's way into a page from other sites
+            return self._page(request, 404, "There is no such page.")
+        if (request.path.rstrip("/") or "/") in self._site.routes and (refusal := self._refusal(seat)):
             return self._page(request, 429, refusal)
         request.seat = seat  # type: ignore[attr-defined]
         return self._site.application.find_handler(request)
 
     def _refusal(self, seat: int | None) -> str:
-        if self._site.open_tabs(seat) > allowed.tabs:  # one over, since a reload overlaps its last page
+        tabs = self._site.open_tabs()
+        if len(tabs) > MOST_TABS:
+            return "This DustLab is full. Reload when someone has left."
+        if tabs.count(seat) > allowed.tabs:  # one over, since a reload overlaps its last page
             return f"The limit here is {allowed.tabs} tabs each. Close some, and reload this one."
         if seat is not None:
             if self._loads.reached(seat):

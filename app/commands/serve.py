@@ -23,7 +23,8 @@ def main(arguments: Namespace) -> None:
     # A feed is followed in one process, so all its runs must be there.
     arguments.processes = arguments.processes or (1 if arguments.feed else min(CORES, USUAL_PROCESSES))
     opening = cache(partial(_opening, arguments))
-    if any(vars(arguments)[name] for name in ("scenario", "set", "data", "feed", "lessons", "story")):
+    own_file = arguments.scenario and arguments.scenario not in catalogue.presets()
+    if own_file or any(vars(arguments)[name] for name in ("set", "data", "feed", "lessons", "story")):
         opening()  # whatever is wrong with these is refused here, before a browser opens
     asyncio.run(serve(arguments, opening))
 

@@ -9,7 +9,8 @@ from dust_app.live.link import GOING_AWAY, Link
 
 CLOSED_SECONDS = 30  # after a tab was closed or left; a reload is back well within this
 DROPPED_SECONDS = 900  # after a connection was lost, as when a phone goes to sleep
-MOST_EACH = 2  # runs with no page, for one visitor
+MOST_EACH = 4  # runs with no page, for one visitor
+MOST_IN_ALL = 60
 
 
 class _Kept(NamedTuple):
@@ -45,12 +46,9 @@ async def keep(link: Link, hand_over: Callable[[], Awaitable[Any]]) -> None:
         asyncio.get_running_loop().call_later(seconds, _free, link.key)
         if link.key in _kept:
             _kept[link.key] = _kept.pop(link.key)  # the last to be left is the last to go
-        left = [
-            key
-            for key, kept in _kept.items()
-            if kept.link.closed.is_set() and _seat(kept.link) == _seat(link)
-        ]
-        for key in left[:-MOST_EACH]:
+        left = [key for key, kept in _kept.items() if kept.link.closed.is_set()]
+        own = [key for key in left if _seat(_kept[key].link) == _seat(link)]
+        for key in {*own[:-MOST_EACH], *left[:-MOST_IN_ALL]}:
             del _kept[key]
 
 

@@ -160,9 +160,9 @@ class FrameSocket(WebSocketHandler):
         self._link = None
 
 
-def open_tabs(seat: int | None) -> int:
-    links = [link for link in Link.by_key.values() if not link.closed.is_set()]
-    return sum(1 for link in links if link.socket and link.socket.seat == seat)
+def open_tabs() -> list[int | None]:
+    """The seat of each."""
+    return [link.socket.seat for link in Link.by_key.values() if link.socket and not link.closed.is_set()]
 
 
 def _goes_direct(model: Any, name: str) -> bool:

@@ -63,6 +63,7 @@ class LivePage:
         self._form_of: object = None
         self._edits = 0
         self._words: dict[str, Any] = {}
+        self._tools: dict[str, Any] = {}
         self._toolbar, self._sidebar = Fragment(self._on_input), Fragment(self._on_input)
         self._headline = Fragment(
             self._on_input, self._headline_html(Sentence("Setting up the run.", "busy"))
@@ -123,15 +124,19 @@ class LivePage:
             credit = "" if outage else status or run.view.credit(run.scenario)
             self._words = {"groups": list(readouts(run)), "credit": credit}
         updates[self._headline, "html"] = self._headline_html(said)
-        updates[self._toolbar, "html"] = self._toolbar_html(
-            run=run, playing=(run.playing and not run.finished) or run.target is not None,
-            speeds=SPEEDS, stages=STAGES, transport=self._transport,
-            clock=run.view.clock(run.experiment) if run.lanes else "",
-        )  # fmt: skip
+        self._tools = {
+            "run": run, "playing": (run.playing and not run.finished) or run.target is not None,
+            "speeds": SPEEDS, "stages": STAGES, "transport": self._transport,
+            "clock": run.view.clock(run.experiment) if run.lanes else "",
+        }  # fmt: skip
+        updates[self._toolbar, "html"] = self._toolbar_html(**self._tools)
         return updates
 
     def waiting(self, reason: str) -> Updates:
-        return {(self._headline, "html"): self._headline_html(Sentence(reason, "busy"))}
+        updates: Updates = {(self._headline, "html"): self._headline_html(Sentence(reason, "busy"))}
+        if self._tools.get("playing") and not self._run.playing and self._run.target is None:
+            updates[self._toolbar, "html"] = self._toolbar_html(**self._tools | {"playing": False})
+        return updates
 
     def _begin(self, link: str) -> None:
         if link:

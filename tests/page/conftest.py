@@ -1,10 +1,14 @@
 """A real server and a real browser. Every visit fails on a console error or a request to another host."""
 
+import asyncio
 import re
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
@@ -32,7 +36,10 @@ class Dashboard:
         self.texts = []  # all that the server has said over the websocket, arrays aside
         page.on("websocket", lambda socket: socket.on("framereceived", self._received))
         page.goto(address)
-        page.wait_for_function(f"window.Bokeh?.documents[0] && {_MODEL}('painted')?.tags[1] != null")
+        self.until_painted()
+
+    def until_painted(self):
+        self.page.wait_for_function(f"window.Bokeh?.documents[0] && {_MODEL}('painted')?.tags[1] != null")
 
     def _received(self, message):
         if isinstance(message, str):
@@ -105,6 +112,13 @@ class Dashboard:
         self.page.wait_for_function(f"{_MODEL}('painted').tags[2] > {answered}")
 
 
+@pytest.fixture
+def run_async():
+    """`asyncio.run` on a thread of its own, since Playwright keeps a loop running on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        yield lambda coroutine: thread.submit(asyncio.run, coroutine).result()
+
+
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
@@ -137,6 +151,8 @@ def serve(tmp_path_factory):
             servers[arguments] = (process, log, re.search(r"http://\S+", process.stdout.readline()))
         _, log, address = servers[arguments]
         assert address, log.read_text()
+        while "join=" not in address[0] and urlopen(f"{address[0]}starting").read():
+            time.sleep(0.2)
         return address[0]
 
     yield start

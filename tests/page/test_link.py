@@ -16,12 +16,18 @@ class SlowLink:
 
     def __init__(self, port):
         self.rate, self.delivered, self._port = None, 0, port
+        self._ends = []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"socks5://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def close(self):
         self._listener.close()
+
+    def drop(self):
+        for end in self._ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -34,6 +40,7 @@ class SlowLink:
             browser,
             socket.create_connection(("127.0.0.1", self._port)) as server,
         ):
+            self._ends += [browser, server]
             for reply in b"\5\0", b"\5\0\0\1" + bytes(6):  # SOCKS5: no password, then connected
                 browser.recv(512)
                 browser.sendall(reply)
@@ -76,15 +83,11 @@ def test_a_tab_that_paints_nothing_is_sent_no_frames_and_then_resumes(serve, vis
     # Headless tabs are never hidden. Hiding one stops its animation frames, so stop those.
     page.page.evaluate("window.paint = requestAnimationFrame; window.held = []")
     page.page.evaluate("void (window.requestAnimationFrame = (call) => held.push(call))")
-    page.page.wait_for_function(
-        "held.length && Bokeh.documents[0].get_model_by_name('sent').waiting", polling=50
-    )
+    page.page.wait_for_function("held.length", polling=50)
     page.page.wait_for_timeout(300)
     serial, tick, _ = page.read("sent", "model.tags")
-    page.page.wait_for_function(
-        f"Bokeh.documents[0].get_model_by_name('sent').tags[0] > {serial}", polling=50
-    )
-    assert page.read("sent", "model.tags[1]") == tick  # that was only the watchdog
+    page.page.wait_for_timeout(1000)
+    assert page.read("sent", "model.tags[0]") == serial
     page.page.evaluate("window.requestAnimationFrame = paint; held.forEach((call) => call())")
     page.until_tick(tick + 10)
     assert len(page.data("truth")["x"])
@@ -110,6 +113,41 @@ def test_a_closed_tab_stops_computing(serve, visit):
     playing = seconds_used()
     page.page.close()
     assert min(seconds_used() for _ in range(3)) < playing / 4
+
+
+def test_a_reload_resumes_the_run_and_another_tab_has_its_own(serve, visit):
+    page = visit(serve())
+    page.set("sensor.noise", 0.7)
+    page.until_tick(20)
+    page.press("pause")
+    tick, people = page.tick, page.data("truth")["x"]
+    page.page.reload()
+    page.until_painted()
+    assert page.tick == tick
+    assert (page.data("truth")["x"] == people).all()
+    expect(page.page.locator("[name='sensor.noise']").first).to_have_value("0.7")
+
+    with page.page.context.expect_page() as opened:
+        page.page.evaluate("void open(location.href)")  # which copies the tab's storage, as duplicating does
+    expect(opened.value.locator("[name='sensor.noise']").first).to_have_value("2")
+    page.press("step")
+    assert page.tick == tick + 1
+
+
+def test_a_dropped_connection_resumes_the_run_by_itself(serve, visit):
+    address = serve()
+    with contextlib.closing(SlowLink(urlsplit(address).port)) as link:
+        page = visit(address, proxy={"server": link.address, "bypass": "<-loopback>"})
+        page.until_tick(10)
+        page.press("pause")
+        tick = page.tick
+        with page.page.expect_navigation():
+            link.drop()
+        page.until_painted()
+        assert page.tick == tick
+        page.press("step")
+        assert page.tick == tick + 1
+        page.faults[:] = [fault for fault in page.faults if "not connected" not in fault]
 
 
 def test_a_page_from_elsewhere_gets_no_websocket(serve):
