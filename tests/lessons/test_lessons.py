@@ -1,5 +1,7 @@
 """Lesson files, the marking of a student's run, and the teacher's command."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,3 +133,10 @@ def test_every_filter_has_equations():
     for name in catalogue.entries("filter"):
         assert explanations()["filters"][name]["equations"]
         assert "_{" not in explanation_html("linear", [name])
+
+
+def test_the_manuals_example_is_a_sound_lesson(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text(encoding="utf-8")
+    (tmp_path / "example.toml").write_text(manual.split("```toml")[1].split("```")[0], encoding="utf-8")
+    (lesson,) = read_lessons(tmp_path)
+    assert list(lesson.faults(seeds=[1])) == []

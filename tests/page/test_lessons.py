@@ -29,8 +29,9 @@ def test_each_challenge_fails_a_wrong_solution_and_passes_the_teachers(serve, vi
         notes, opening = lesson.notes, lesson.opening.values
         open_lesson(student, lesson.name)
         assert verdict_on(student, lesson, notes.wrong) == "Not met yet.", lesson.name
-        undone = {key: opening[key] for key in notes.wrong.keys() - notes.solution.keys()}
-        assert verdict_on(student, lesson, undone | notes.solution) == "Challenge met.", lesson.name
+        wanted = {key: opening[key] for key in notes.wrong} | notes.solution
+        changes = {key: value for key, value in wanted.items() if value != notes.wrong.get(key)}
+        assert verdict_on(student, lesson, changes) == "Challenge met.", lesson.name
 
     said = "".join(student.texts) + student.page.content()
     assert "half its error anyway" in said

@@ -103,7 +103,8 @@ class Strip:
 
     def _scaled(self, left: np.ndarray, right: np.ndarray, top: float, **heights: np.ndarray) -> Updates:
         bars = {name: height / top for name, height in heights.items()}
+        scale = np.full(len(left), top)  # for whoever exports them
         return {
-            self._bars: bars | {"left": left, "right": right, "x": (left + right) / 2},
+            self._bars: bars | {"left": left, "right": right, "x": (left + right) / 2, "scale": scale},
             (self.figure.yaxis[0], "major_label_overrides"): {1: f"{top:g}"},
         }
