@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from bokeh import models
+from bokeh.models.renderers import GlyphRenderer
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
@@ -52,7 +53,7 @@ def paint_plot(canvas: Canvas, plot: Any, box: Box) -> None:
 
 
 def layers_of(plot: Any) -> list[Layer]:
-    return [Layer(one) for one in plot.renderers if one.visible and isinstance(one, models.GlyphRenderer)]
+    return [Layer(one) for one in plot.renderers if one.visible and isinstance(one, GlyphRenderer)]
 
 
 def date_of(milliseconds: float) -> datetime:
@@ -74,11 +75,12 @@ def _range(plot: Any, axis_range: Any, names: tuple[str, ...]) -> tuple[float, f
     start, end = axis_range.start, axis_range.end
     if isinstance(axis_range, models.DataRange1d):
         chosen = axis_range.renderers
+        padding: Any = axis_range.range_padding
         layers = list(map(Layer, chosen)) if chosen and chosen != "auto" else layers_of(plot)
         values = np.concatenate([[], *(layer.extent(names) for layer in layers)])
         values = values[np.isfinite(values)]
         start, end = (values.min(), values.max()) if len(values) else (0, 1)
-        margin = axis_range.range_padding * (end - start) / 2
+        margin = padding * (end - start) / 2
         start, end = start - margin, end + margin
     return (start, end) if start != end and np.isfinite(end - start) else (0, 1)
 

@@ -154,5 +154,5 @@ def _outline(words: str, bold: bool) -> tuple[Path | None, float]:
     )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a missing letter shows as a box
         points, codes = text_to_path.get_text_path(font, words, ismath=False)
-    outline = Path(np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE, codes)
-    return outline, float(outline.vertices[:, 0].max(initial=0))
+    corners = np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE
+    return Path(corners, codes), float(corners[:, 0].max(initial=0))

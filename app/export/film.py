@@ -86,13 +86,12 @@ class Film:
 
     def _make_still(self) -> None:
         """Take away what would need a server."""
-        menus = {menu.name: menu for menu in self.layout.select({"type": Select})}
-        for name, value in self.shot.choices.items():
-            if name in menus:
-                menus[name].value = value
-        for menu in menus.values():
-            menu.disabled = True
-        for plot in self.layout.select({"type": Plot}):
+        parts = list(parts_of(self.layout, hidden_too=True))
+        # In reading order, a bus line is chosen before one of its stops.
+        for menu in (part for part in parts if isinstance(part, Select)):
+            menu.update(disabled=True, value=self.shot.choices.get(menu.name or "", menu.value))
+        plots: list[Any] = [part for part in parts if isinstance(part, Plot)]
+        for plot in plots:
             if plot.match_aspect:
                 plot.xaxis.axis_label = None  # a map's tip on what to click
             plot.toolbar.active_drag = "auto"
@@ -100,6 +99,14 @@ class Film:
 
 
 def menu_choices(layout: Any) -> dict[str, str]:
-    """For `Shot.choices`. Sorted, so that a bus line is chosen before one of its stops."""
-    menus = layout.select({"type": Select})
-    return dict(sorted((menu.name, menu.value) for menu in menus if menu.name and menu.value))
+    """For `Shot.choices`."""
+    menus = (part for part in parts_of(layout) if isinstance(part, Select))
+    return {menu.name: menu.value for menu in menus if menu.name and menu.value}
+
+
+def parts_of(layout: Any, hidden_too: bool = False) -> Iterator[Any]:
+    """In reading order, with each row or column before what it holds."""
+    if layout.visible or hidden_too:
+        yield layout
+        for child in getattr(layout, "children", ()):
+            yield from parts_of(child, hidden_too)

@@ -70,6 +70,9 @@ class ExportMenu:
             status = "Cancelled."
         except InputError as refusal:
             status = str(refusal)
+        except Exception:
+            logging.getLogger(__name__).exception("An export failed")
+            status = FAILED
         finally:
             leaving.cancel()
         await self._link.show({(self.fragment, "html"): _html(status)})
@@ -84,8 +87,8 @@ class ExportMenu:
         def take() -> None:
             try:
                 taken.set_result(shot_of(*self._in_hand()))
-            except InputError as refusal:
-                taken.set_exception(refusal)
+            except Exception as error:
+                taken.set_exception(error)
 
         if self._request(take) is False:
             raise InputError("The page is busy. Try again in a moment.")

@@ -34,14 +34,6 @@ def card_image(film: Film, frame: Frame, card: Any) -> Image.Image:
     return canvas.image()
 
 
-def parts_of(layout: Any) -> Iterator[Any]:
-    """All that is in sight, in reading order, with each row or column before what it holds."""
-    if layout.visible:
-        yield layout
-        for child in getattr(layout, "children", ()):
-            yield from parts_of(child)
-
-
 def is_card(part: Any) -> bool:
     return isinstance(part, Column) and "background" in part.styles  # type: ignore[operator]
 

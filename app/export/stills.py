@@ -11,9 +11,9 @@ from bokeh.models import DatetimeAxis, Plot
 from bokeh.models.widgets import Div, Select
 
 from dust_app.export.axes import date_of, layers_of
-from dust_app.export.film import Film, Frame
+from dust_app.export.film import Film, Frame, parts_of
 from dust_app.export.layers import Layer
-from dust_app.export.picture import card_image, is_card, parts_of
+from dust_app.export.picture import card_image, is_card
 from dust_app.export.words import words_of
 from dust_engine.results import as_text
 

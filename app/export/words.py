@@ -96,7 +96,8 @@ def words_of(widget: Any) -> Words:
     if not isinstance(widget, Select):
         return _parsed(widget.text)
     words = Words("")
-    words.title = dict(widget.options).get(widget.value, "")  # type: ignore[arg-type]
+    options: Any = widget.options
+    words.title = dict(options).get(widget.value, "")
     return words
 
 

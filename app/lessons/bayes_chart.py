@@ -57,7 +57,7 @@ class BayesChart:
         }
 
     def _on_data(self, attr: str, old: Any, new: Any) -> None:
-        moved = {}
+        moved: dict[str, float] = {}
         columns = (new.get(name, []) for name in ("x", "y", "placed_x", "placed_y"))
         for (mean, spread), x, y, placed_x, placed_y in zip(HANDLES, *columns, strict=False):
             if (x, y) != (placed_x, placed_y):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from dust_app.lessons.bayes import Bayes
 from dust_app.lessons.goals import Goal, Mark, measures_of
@@ -10,7 +10,7 @@ from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
 
-Setup = Scenario | Bayes
+Setup: TypeAlias = Scenario | Bayes
 LONGEST_VALUE = 2_000  # letters
 
 

@@ -51,7 +51,7 @@ class _Table:
 
     def settings(self, key: str, default: Any = ...) -> dict[str, Any]:
         """By dotted key, whether or not the keys were quoted."""
-        flat = {}
+        flat: dict[str, Any] = {}
         for section, entry in self.take(key, dict, default).items():
             is_table = isinstance(entry, dict)
             flat |= (

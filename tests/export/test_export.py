@@ -1,7 +1,9 @@
 """`dustlab export`"""
 
 import csv
+import io
 import json
+import zipfile
 
 import imageio_ffmpeg
 import numpy as np
@@ -12,9 +14,10 @@ from dust_app import palette
 from dust_app.cli import main
 from dust_app.export import player
 from dust_app.export.canvas import Box, Canvas
-from dust_app.export.film import Film, Shot
+from dust_app.export.film import Film, Shot, menu_choices
 from dust_app.export.formats import write_formats
 from dust_app.export.layers import Layer, paint_layer
+from dust_app.export.menu import download_of
 from dust_app.export.picture import frame_image
 from dust_app.plots import plot
 from dust_engine import catalogue
@@ -62,6 +65,16 @@ def test_every_model_is_drawn(preset):
     (frame,) = film
     board = frame_image(film, frame).crop((0, 110, 1120, 600))
     assert holds(board, palette.FILTER).any() and holds(board, palette.CARD).mean() > 0.2
+
+
+def test_the_pages_plots_keep_the_visitors_choices():
+    shot = Shot(Scenario.load("bus", SHORT), width=320, choices={"stop": "2"})
+    assert menu_choices(Film(shot).layout)["stop"] == "2"
+    _, content = download_of(shot, "plots")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        names = archive.namelist()
+        assert [name.replace(".csv", ".png") for name in names[::2]] == names[1::2]
+        assert "chosen stop,4.0" in archive.read(names[0]).decode()
 
 
 def test_layers_land_where_their_data_says():

@@ -1,5 +1,7 @@
 """The lessons as a student works them."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -55,8 +57,10 @@ def test_a_teachers_own_lesson_with_a_prior_and_a_reading_to_drag(serve, visit, 
     text = (OWN_FOLDER / "02-bayes.toml").read_text(encoding="utf-8")
     text = text.replace("You expect", "<img src=//example.org/a> ![](//example.org/b) You expect")
     (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
+    shutil.copy(OWN_FOLDER / "03-kalman.toml", tmp_path)
     student = visit(serve("linear", "--lessons", tmp_path) + "lessons")
-    expect(student.page.locator("[name=lesson] option")).to_have_count(1)
+    expect(student.page.locator("[name=lesson] option")).to_have_count(2)
+    student.set("lesson", "mine")
     expect(student.page.locator(".lesson")).to_contain_text("<img src=//example.org/a>")
     assert not student.read("curves", "Array.from(model.data.posterior).some(isFinite)")
     student.done(student.page.locator("button[name=predict]").first.click)
