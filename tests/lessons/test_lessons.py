@@ -102,7 +102,7 @@ def test_a_pass_outlasts_any_number_of_later_failures():
         ("sensor.interval = [", "run.ticks = [", "cannot be one of a student's controls"),
         ('of = "sensor.noise"', 'of = "sensor.nose"', "Did you mean sensor.noise"),
         ("at_least = 2", 'at_least = "2"', "must be a number"),
-        (", at_least = 2", "", "needs at_least or at_most"),
+        (", at_least = 2, at_most = 2", "", "needs at_least or at_most"),
         ("solution = { sensor.interval = 1 }", "solution = { model.spread = 1 }", "fixed in this lesson"),
     ],
 )
