@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from bokeh.models import LinearColorMapper
 
+from dust_app.limits import allowed
 from dust_app.plots import Updates, source
 from dust_engine.compiled import kernel
 
-CELLS = 30_000
+CELLS = allowed.cloud_cells
+SPARSE_CONTRAST = 120
 # Below this, datashader's cost for each call and its seconds of import would be most of a frame.
 MANY_POINTS = 500_000
 
@@ -126,5 +128,8 @@ class Cloud(Raster):
         cells = _softened(
             density(x, y, present, weights, box, grid_of(box, CELLS)).astype(np.float32, copy=False)
         )
-        # The darkest shade is a share of one agent, or in a dense crowd a multiple of the mean.
-        return self.shaded(cells, max(0.08, 8 * float(cells.mean())), box)
+        # The darkest shade is a share of one agent, less for a few, whose thin clouds are all there is. In a
+        # dense crowd it is a multiple of the mean.
+        agents = float(cells.sum())
+        darkest = max(SPARSE_CONTRAST * min(agents + 0.5, 20), 8 * agents) / CELLS
+        return self.shaded(cells, darkest, box)

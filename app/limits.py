@@ -21,6 +21,7 @@ class Allowance:
     cores: int | None = None  # that this process may keep busy; None is all of them
     agent_members: int | None = None  # in all panes of a run; None leaves it to the engine's limit
     tabs: int = 200
+    cloud_cells: int = 30_000  # a byte each in every frame, and most of what a class's Wi-Fi carries
     study_cells: int = 400
     study_runs: int = 20_000
     upload_bytes: int = 250_000_000
@@ -31,7 +32,7 @@ class Allowance:
         self.frames, self.cores, self.tabs = 10, max(cores // processes, 1), 4
         self.agent_members, self.study_cells, self.study_runs = 1_000_000, 50, 1_000
         self.upload_bytes, self.all_upload_bytes = 25_000_000, self.all_upload_bytes // processes
-        self.all_checkpoint_bytes = 200_000_000 // processes
+        self.all_checkpoint_bytes, self.cloud_cells = 200_000_000 // processes, 14_000
 
     def make_room_for(self, scenario: "Scenario") -> None:
         """Everyone may play what the server was started with, and put a second filter beside it."""

@@ -20,7 +20,7 @@ from playwright.async_api import async_playwright
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
-from dust_app.live.kept import CLOSED_SECONDS
+from dust_app.live.kept import CLOSED_SECONDS, TIDY_SECONDS
 from dust_app.live.link import GOING_AWAY
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -138,20 +138,22 @@ async def play(invitation: str, server: psutil.Process, count: int, seconds: flo
 
 
 async def come_and_go(invitation: str, server: psutil.Process, tabs: int, rounds: int) -> None:
-    """Ten at a time. The first ten are not counted, since they load the kernels and the templates."""
-
-    async def visit(count: int) -> float:
-        for _ in range(count // 10):
+    """Ten at a time. Before them, one visitor to each process loads the kernels and the templates."""
+    first = await arrive(invitation, 2)
+    while min(visitor.tick for visitor in first) < 20:
+        await asyncio.sleep(0.2)
+    row("Server MB before", f"{megabytes(server):.0f}")
+    for visitor in first:
+        visitor.close()
+    for number in range(1, rounds + 1):
+        peak = 0.0
+        for _ in range(tabs // 10):
             for visitor in await arrive(invitation, 10):
                 visitor.close()
-        await asyncio.sleep(CLOSED_SECONDS + 10 if count > 10 or rounds > 1 else 0)
-        return megabytes(server)
-
-    memory = [await visit(10)] + [await visit(tabs) for _ in range(rounds)]
-    row(
-        f"Server MB before, and after each {tabs} tabs open and close",
-        ", ".join(f"{one:.0f}" for one in memory),
-    )
+            peak = max(peak, megabytes(server))
+        await asyncio.sleep(CLOSED_SECONDS + TIDY_SECONDS + 2)
+        figures = f"{peak:.0f}, {megabytes(server):.0f}"
+        row(f"Server MB at most, and after {number * tabs} tabs have opened and closed", figures)
 
 
 def row(title: str, figure: str) -> None:

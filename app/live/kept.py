@@ -1,7 +1,9 @@
 """Runs outlive their page for a while, so that a reload or a dropped connection carries on where it was."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ from dust_app.live.link import GOING_AWAY, Link
 
 CLOSED_SECONDS = 30  # after a tab was closed or left; a reload is back well within this
 DROPPED_SECONDS = 900  # after a connection was lost, as when a phone goes to sleep
+TIDY_SECONDS = 8  # later, by when Bokeh has let go of the page too
 MOST_EACH = 4  # runs with no page, for one visitor
 MOST_IN_ALL = 60
 
@@ -19,6 +22,7 @@ class _Kept(NamedTuple):
 
 
 _kept: dict[str, _Kept] = {}
+_tidying: list[asyncio.TimerHandle] = []
 
 
 async def earlier_run(link: Link) -> Any:
@@ -57,5 +61,13 @@ def _seat(link: Link) -> int | None:
 
 
 def _free(key: str) -> None:
-    if _kept.pop(key, None):
-        gc.collect()  # a page and its run refer to each other, and an idle server would never collect them
+    _kept.pop(key, None)
+    if not _tidying:
+        _tidying.append(asyncio.get_running_loop().call_later(TIDY_SECONDS, _tidy))
+
+
+def _tidy() -> None:
+    _tidying.clear()
+    gc.collect()  # a page and its run refer to each other, and an idle server would never collect them
+    if platform.libc_ver()[0] == "glibc":  # which holds on to freed memory until it is asked
+        ctypes.CDLL(None).malloc_trim(0)

@@ -182,7 +182,10 @@ class StationView(View):
 
     def _floor(self, model: Any) -> Any:
         beside = self.pane.beside
-        ranges: dict[str, Any] = {name: DataRange1d(range_padding=0.03) for name in ("x_range", "y_range")}
+        unset = {"start": np.nan, "end": np.nan}  # as by default, but far quicker to read
+        ranges: dict[str, Any] = {
+            name: DataRange1d(range_padding=0.03, **unset) for name in ("x_range", "y_range")
+        }
         if isinstance(beside, StationView):
             ranges = {name: getattr(beside._map, name) for name in ranges}
         figure = plot(zoom=True, match_aspect=True, name=self.pane.named("map"), min_border_right=6, **ranges)
