@@ -17,6 +17,10 @@ from dust_app.markup import asset, render
 Updates = dict[Any, Any]
 Key = tuple[str, str, str]  # a legend's entry: shape (dot, ring, cross, cloud, line, dash), colour, label
 
+_STACKED = """@media (max-width: 700px) {
+  :host { flex: none !important; flex-direction: column !important; height: auto !important; }
+}"""
+
 # Panes may share their ranges, so one button resets them all.
 _ZOOM_OUT = """
 const tagged = (tag) => [...button.document.all_models].filter((model) => model.tags.includes(tag))
@@ -138,9 +142,8 @@ def card(*children: Any, share: float = 1, **options: Any) -> Column:
 
 
 def _flex(kind: Any, children: Sequence[Any], share: float, options: dict[str, Any]) -> Any:
-    # page.css sets these variables on a phone.
-    styles = {"flex": f"var(--stacked, {share} 1 0)", "min-width": "0", "min-height": "0"}
-    styles |= {"flex-direction": "var(--across, row)"} if kind is Row else {}
+    styles = {"flex": f"{share} 1 0", "min-width": "0", "min-height": "0"}
+    options = {"stylesheets": [_STACKED]} | options
     return kind(children=list(children), sizing_mode="stretch_both", styles=styles, **options)
 
 

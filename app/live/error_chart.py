@@ -3,7 +3,7 @@
 import numpy as np
 
 from dust_app import palette
-from dust_app.live.headline import contests_of, entrants
+from dust_app.live.headline import LONGEST_UNIT, contests_of, entrants
 from dust_app.live.run import Run
 from dust_app.plots import Key, Updates, card, heading, round_up, source, strokes, text
 from dust_app.time_axis import TimeAxis
@@ -20,14 +20,16 @@ class ErrorChart:
         unit = described[contests[0].filter].unit if contests else ""
         self._contests = [contest for contest in contests if described[contest.filter].unit == unit]
         self._time = TimeAxis(run.experiment)
-        self._plot = figure = self._time.plot(f"Error ({unit})" if unit else "Error", name="errors")
+        label = unit if len(unit) > LONGEST_UNIT else f"Error ({unit})" if unit else "Error"
+        self._plot = figure = self._time.plot(label, name="errors")
+        figure.yaxis.ticker.desired_num_ticks = 3
         self._spread, self._teeth = source("spread", "x", "y"), source("sawtooth", "x", "y")
         self._changes = source("changes", "x", "y")
         figure.varea("x", 0, "y", source=self._spread, color=palette.FILTER, alpha=0.13)
         figure.line("x", "y", source=self._teeth, color=palette.FILTER, alpha=0.4, width=1)
         figure.line("x", "y", source=self._changes, color=palette.MUTED, line_dash=[2, 3])
         self._labels = source("change labels", "x", "y", "text")
-        style = {"text_font": {"value": palette.FONT}, "text_font_size": "12px", "text_baseline": "top"}
+        style = {"text_font": {"value": palette.FONT}, "text_font_size": "14px", "text_baseline": "top"}
         figure.text("x", "y", "text", source=self._labels, x_offset=4, color=palette.MUTED, **style)
         self._earlier = source("before rewinding", "x", "y")
         figure.line("x", "y", source=self._earlier, color=palette.WALL, width=2)

@@ -35,6 +35,7 @@ class WeightChart:
         figure.quad(top="held", fill_color=None, line_color=palette.INK, line_width=1.5, **bars)
         figure.line("x", "y", source=self._even, color=palette.INK, line_dash=[5, 3])
         figure.yaxis.formatter, figure.xaxis.ticker = NumeralTickFormatter(format="0%"), FixedTicker()
+        figure.yaxis.ticker.desired_num_ticks = 2
         self.layout = card(self._heading, figure, share=1.25)
         self._drawn: object = self
         self._title = ""

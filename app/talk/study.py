@@ -28,6 +28,7 @@ class SmallStudy:
         low, high = self._values[0], self._values[-1]
         margin = 0.03 * (high - low) or 1
         self._plot = plot(label, f"Mean error ({unit})", name="study", x_range=(low - margin, high + margin))
+        self._plot.styles = {"min-height": "var(--map-height, 0)"}
         self._plot.xaxis.ticker = FixedTicker(ticks=self._values)
         self.scores: dict[str, np.ndarray] = {}  # [repeat, value]
         self._sources, keys = {}, []

@@ -33,7 +33,7 @@ def packed(text):
 
 @pytest.mark.parametrize("name", ["linear", "station"])
 def test_format_1_opens_whatever_the_presets_say(name, monkeypatch):
-    other = f'timeline = [{{tick = 1, key = "sensor.noise", value = 9}}]\n[model]\nname = "{name}"\n[truth]\nx = 1'
+    other = f'[model]\nname = "{name}"\n[truth]\nunheard_of = 1'
     monkeypatch.setattr(catalogue, "presets", lambda: {name: other})
     text = (STORED / f"{name}.toml").read_text()
     written = tomllib.loads(text)
@@ -90,15 +90,18 @@ def test_a_short_file_is_filled_in_from_its_preset():
     [
         ('[model]\nhall = "plan.json"', "model.hall names a file"),
         ('"truth.hall" = "plan.json"', "truth.hall names a file"),
-        ('[data]\nfiles = ["walks.csv"]', "data.files names a file"),
-        ('[data]\nfiles = ["package:dust_assets/presets/bus.toml"]', "data.files names a file"),
+        ('[run]\nseed = 1\n[data]\nfiles = ["walks.csv"]', "data.files names a file"),
+        (
+            '[run]\nseed = 1\n[data]\nfiles = ["package:dust_assets/presets/bus.toml"]',
+            "data.files names a file",
+        ),
         ('[model]\nname = "burglary.py"', "model.name cannot be"),
         (LINEAR.replace("format = 1", "format = 2"), "newer DustLab"),
         (LINEAR.replace("value = 0.5", "value = -1"), "sensor.noise must be"),
         (LINEAR.replace('key = "sensor.noise"', 'key = "run.seed"'), "cannot change during"),
         (LINEAR.replace("tick = 40", "tick = nan"), "page.tick"),
         (LINEAR.replace('name = "pf"', 'name = "best"'), "filter.name cannot be"),
-        ("[model]\nagents = 2000000", "past the limit"),
+        ("[model]\nagents = 2000\n[filter]\nmembers = 100000", "past the limit"),
         ("complete = true\n[run]\nseed = 1", "model.name"),
         ("# padding\n" * 20_000, "too large"),
         ("a = " + "[" * 5000, "too deeply"),
