@@ -6,7 +6,6 @@ import logging
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 import panel as pn
 from bokeh.document import Document
@@ -66,13 +65,13 @@ class StudyPage:
         main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
         hidden = pn.pane.Bokeh(Row(children=[*self._link.models, self._download]))
         self.template = framed("how_much", regions | {"main": main, "hidden": hidden})
-        document.js_on_event("connection_lost", CustomJS(code="document.body.classList.add('offline')"))
-        self._task = asyncio.get_running_loop().create_task(self._serve())
-        document.on_session_destroyed(self._close)
+        self._task = asyncio.get_running_loop().create_task(self._serve_until_closed())
 
-    def _close(self, _: Any) -> None:
+    async def _serve_until_closed(self) -> None:
+        serving = asyncio.create_task(self._serve())
+        await self._link.closed.wait()
         self._closed = True
-        self._task.cancel()
+        serving.cancel()
         if self._work:
             self._work.job.cancel()
 

@@ -58,7 +58,7 @@ class Results:
         rows = [
             Row(
                 children=group[start : start + PANELS_ACROSS],
-                height=370 if len(groups) == 1 else 280,
+                height=370 if len(groups) == 1 else 272,
                 sizing_mode="stretch_width",
                 spacing=10,
             )
@@ -239,6 +239,7 @@ class _SiteMap:
         made.ygrid.visible = False
         left, bottom, right, top = sites.extent
         made.quad(left, right, top, bottom, fill_color=palette.FLOOR, line_color=palette.WALL)
+        made.multi_line(*([wall[:, axis] for wall in sites.walls] for axis in (0, 1)), color=palette.MUTED)
         made.segment(*sites.gates.T, color=palette.INK, line_width=5)
         self._marks = _marks(
             made, "sites",

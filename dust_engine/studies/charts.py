@@ -68,6 +68,7 @@ class Map:
     chosen: np.ndarray
     grid: np.ndarray
     gates: np.ndarray  # [gate, (x0, y0, x1, y1)]
+    walls: list[np.ndarray]  # each [point, (x, y)]
 
 
 @dataclass
@@ -149,7 +150,7 @@ def _scale(axis: Axis, even: bool = False) -> Scale:
 
 
 def _add_placement(charts: Charts, placement: Placement) -> None:
-    checked, sites = placement.checked(), placement.sites
+    checked, sites, model = placement.checked(), placement.sites, placement.plan.first.model
     series = []
     for choice, label, colour, shift in _CHOICES:
         own = [one for one in checked if one.choice == choice]
@@ -167,7 +168,8 @@ def _add_placement(charts: Charts, placement: Placement) -> None:
         charts.map = Map(
             "Chosen sites, the most useful first", extent, sites.radius, sites.places,
             sites.places[placement.order[: placement.count]], np.empty((0, 2)) if grid is None else grid,
-            getattr(placement.plan.first.model, "gate_lines", np.empty((0, 4))),
+            getattr(model, "gate_lines", np.empty((0, 4))),
+            [ring - model.origin for part in getattr(model, "outlines", ()) for ring in part],
         )  # fmt: skip
 
 

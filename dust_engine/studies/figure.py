@@ -93,6 +93,8 @@ def _map(axes: Any, sites: Map) -> None:
     )
     axes.plot(*sites.grid.T, "+", color=COLOURS[1], markersize=12, label="Regular grid")
     axes.plot(sites.gates[:, ::2].T, sites.gates[:, 1::2].T, color="#1b2433", lw=4, clip_on=False)
+    for wall in sites.walls:
+        axes.plot(*wall.T, color="#5d6879", lw=1)
     for rank, place in enumerate(sites.chosen, 1):
         axes.add_patch(Circle(place, sites.radius or (right - left) / 35, color=COLOURS[0], alpha=0.3))
         axes.text(*place, str(rank), ha="center", va="center", weight="bold")

@@ -26,6 +26,7 @@ from dust_engine.variables import Variables
 OUTPUTS = ("sites.csv", "curve.csv", "scenario.toml", "answer.txt", "figure.png")
 USUAL_SCENARIO = "station-counts"
 USUAL_CAMERAS, USUAL_MOST, USUAL_RANDOM, USUAL_REPEATS = 4, 12, 9, 5
+USUAL_COVER = 0.25  # the density that sets the radius, in a scenario with no cameras
 PLANNING_RUNS, PLANNING_MEMBERS = 2, 200
 POINTS_ON_THE_CURVE = 8
 KEY = "sensor.cameras"
@@ -180,7 +181,8 @@ class Placement:
                 raise InputError(
                     f"The radius must be from 0.01 to {max(model.floor_size):g} m, not {radius:g}."
                 )
-            sites = Sites.on_floor(model.floor_size, round(radius, 2))
+            walkable = getattr(getattr(model, "plan", None), "walkable", None)
+            sites = Sites.on_floor(model.floor_size, round(radius, 2), walkable)
         elif radius is not None:
             raise InputError("A radius is for cameras over a floor. Here each counts one place.")
         else:
@@ -244,7 +246,8 @@ def _counting(study: Study, sensor: str) -> dict[str, Any]:
     if study.settings.get("sensor.name", "counts") != "counts" or study.settings.get("sensor.at") == "gates":
         raise InputError("Cameras count who is under them. Leave out sensor.name and sensor.at.")
     if sensor != "counts":
-        return {"sensor.name": "counts"}
+        # Another sensor's density is a share of people, and would make far too wide a camera.
+        return {"sensor.name": "counts", "sensor.density": study.settings.get("sensor.density", USUAL_COVER)}
     return {"sensor.at": "zones"} if study.scenario_of({}).values["sensor.at"] != "zones" else {}
 
 

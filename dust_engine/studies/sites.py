@@ -33,18 +33,25 @@ class Sites:
     labels: list[str]
     radius: float = 0.0
     floor: tuple[float, float] = (0.0, 0.0)
+    anywhere: bool = False  # the floor is a whole rectangle, so a grid need not keep to the candidates
 
     @classmethod
-    def on_floor(cls, floor: tuple[float, float], radius: float) -> "Sites":
-        """A lattice of circles that lie within the floor."""
-        spacing = max(radius, math.sqrt(math.prod(floor) / MOST_CANDIDATES), max(floor) / MOST_CANDIDATES)
+    def on_floor(cls, floor: tuple[float, float], radius: float, walkable: Any = None) -> "Sites":
+        """A lattice of circles whose centres are on the floor. `walkable` is its shape, if it has a plan."""
+        spacing = max(radius / 2, math.sqrt(math.prod(floor) / MOST_CANDIDATES), max(floor) / MOST_CANDIDATES)
         edges = [min(radius / 2, side / 2) for side in floor]
         x, y = (
             np.linspace(edge, side - edge, max(int((side - 2 * edge) / spacing), 0) + 1)
             for edge, side in zip(edges, floor, strict=True)
         )
         centres = np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2).round(2)
-        return cls(centres, [""] * len(centres), radius, floor)
+        if walkable is not None:
+            import shapely  # only a model with a floor plan has loaded it
+
+            centres = centres[shapely.contains_xy(walkable, *centres.T)]
+            if not len(centres):
+                raise InputError("Cameras this wide have no site on this floor plan. Give a smaller radius.")
+        return cls(centres, [""] * len(centres), radius, floor, walkable is None)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,10 +64,10 @@ class Sites:
         return self._circles(self.places[sorted(chosen)])
 
     def grid(self, count: int) -> tuple[str, np.ndarray | None]:
-        """Cameras spread evenly, as text and as places. Among a model's own places, the nearest ones."""
+        """Cameras spread evenly, as text and as places. Where that cannot be, the nearest candidates."""
         if self.places is None:
             return self.text([int((i + 0.5) * len(self) / count) for i in range(count)]), None
-        if self.radius:
+        if self.anywhere:
             centres = _lattice(np.array(self.floor), count).round(2)
             return self._circles(centres), centres
         from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed

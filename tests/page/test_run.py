@@ -60,7 +60,10 @@ def test_edge_cases_draw_and_explain_themselves(settings, said):
     assert not any("nan" in one.figure for _, group in readouts(run) for one in group)
 
 
-@pytest.mark.parametrize("preset", [name for name in catalogue.presets() if "1000" not in name])
+@pytest.mark.parametrize(
+    "preset",
+    [name for name in catalogue.presets() if Scenario.load(name).values.get("model.agents", 0) < 5000],
+)
 def test_every_preset_has_a_form_and_draws_each_stage(preset):
     run = started(preset, {"filter.members": 12})
     board, form = Board(run, print, print, print), Form(run, preset, False)

@@ -42,7 +42,8 @@ def test_the_whole_story_is_walked_by_keyboard(serve, visit):
         expect(page.page.locator(".caption h1")).to_have_text(slide.title)
         expect(page.problem).to_have_count(0)
         if not slide.vary:
-            expect(page.page.get_by_text("Error over time")).to_have_count(int("errors" in slide.revealed))
+            chart = page.page.locator("#main").get_by_text("Error over time")
+            expect(chart).to_have_count(int("errors" in slide.revealed))
             assert bool(page.page.locator("output").count()) == ("readouts" in slide.revealed)
         if slide.stage:
             assert page.tick == 40 and len(page.data("readings")["x"]) == 2 * (slide.stage != "forecast")

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,6 +59,13 @@ def test_over_a_floor_the_camera_goes_where_people_walk(dustlab):
     )
     (site,) = dustlab(f"{command} --cameras 1 --radius 8 --repeats 1 --random 1")["sites"]
     assert abs(site["y"] - 50) < 8 == site["radius"]
+
+
+def test_sites_on_a_floor_plan_are_on_its_floor():
+    placement = Placement(Study("station-high-street"), 5)
+    walkable, sites = placement.plan.first.model.plan.walkable, placement.sites
+    assert len(sites) < len(Sites.on_floor(sites.floor, sites.radius))
+    assert shapely.contains_xy(walkable, *np.vstack([sites.places, sites.grid(5)[1]]).T).all()
 
 
 def test_a_files_sites_are_chosen_by_name(dustlab, tmp_path):

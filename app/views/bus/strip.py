@@ -27,6 +27,7 @@ class Strip:
         self.figure: Any = plot(name=pane.named("strip"))
         figure, colour = self.figure, pane.colour
         figure.y_range.update(start=BOTTOM, end=1.08)
+        figure.xaxis.ticker.desired_num_ticks = 4
         figure.xaxis.formatter, figure.yaxis.ticker = (
             PrintfTickFormatter(format="%g km"),
             FixedTicker(ticks=[0, 1]),

@@ -56,6 +56,7 @@ class TownMap:
         figure.text(
             source=self._labels, text_color="colour", text_font={"value": palette.FONT},
             text_font_size="12px", text_align="center", text_baseline="top", y_offset="below",
+            background_fill_color=palette.CARD, background_fill_alpha=0.75,
         )  # fmt: skip
         figure.add_tools(HoverTool(renderers=[discs], tooltips="@name: @people{0,0} people", visible=False))
         figure.on_event(Tap, self._on_tap)
