@@ -1,0 +1,1 @@
+"""Discrete choice: one logit estimator, and latent classes fitted by EM."""
