@@ -1,0 +1,1 @@
+"""Screening and fitting a model's parameters. Nothing here knows any model by name."""
