@@ -5,6 +5,8 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -28,17 +30,34 @@ def workbook_text(path: Path) -> tuple[bytes, tuple[str, ...]]:
     return _converted(path, status.st_mtime_ns, status.st_size)
 
 
+def sheet_texts(path: Path) -> dict[str, bytes]:
+    """Every visible sheet that holds anything, by name."""
+    texts: dict[str, bytes] = {}
+    with _opened(path) as book:
+        for sheet in _filled_sheets(book):
+            texts[sheet.name] = _as_text(path.name, sheet, MOST_TEXT - sum(map(len, texts.values())))
+    if not texts:
+        raise InputError(f"{path.name} is empty.")
+    return texts
+
+
 @lru_cache(maxsize=2)  # a reader looks at the header before it reads the rows
 def _converted(path: Path, modified: int, size: int) -> tuple[bytes, tuple[str, ...]]:
-    try:
-        _check_size(path, size)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet, others = _main_sheet(path.name, book)
-            text = _as_text(path.name, sheet)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-        raise InputError(f"{path.name} is damaged, locked or no spreadsheet. {ADVICE}") from error
+    with _opened(path) as book:
+        sheet, others = _main_sheet(path.name, book)
+        text = _as_text(path.name, sheet, MOST_TEXT)
     note = f"{path.name}: read the largest sheet, {quoted(sheet.name)}, and not {listed(others)}."
     return text, (note,) if others else ()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[CalamineWorkbook]:
+    try:
+        _check_size(path, path.stat().st_size)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            yield book
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+        raise InputError(f"{path.name} is damaged, locked or no spreadsheet. {ADVICE}") from error
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -78,16 +97,21 @@ def _check_extent(name: str, sheet: bytes) -> None:
         )
 
 
-def _main_sheet(name: str, book: CalamineWorkbook) -> tuple[Any, list[str]]:
-    largest, headers = None, {}
+def _filled_sheets(book: CalamineWorkbook) -> Iterator[Any]:
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
             if sheet.height:
-                rows = sheet.to_python(nrows=MAX_HEADER_LINE)
-                headers[about.name] = max(([cell for cell in row if cell != ""] for row in rows), key=len)
-                if largest is None or sheet.height * sheet.width > largest.height * largest.width:
-                    largest = sheet
+                yield sheet
+
+
+def _main_sheet(name: str, book: CalamineWorkbook) -> tuple[Any, list[str]]:
+    largest, headers = None, {}
+    for sheet in _filled_sheets(book):
+        rows = sheet.to_python(nrows=MAX_HEADER_LINE)
+        headers[sheet.name] = max(([cell for cell in row if cell != ""] for row in rows), key=len)
+        if largest is None or sheet.height * sheet.width > largest.height * largest.width:
+            largest = sheet
     if largest is None:
         raise InputError(f"{name} is empty.")
     header = headers.pop(largest.name)
@@ -99,12 +123,12 @@ def _main_sheet(name: str, book: CalamineWorkbook) -> tuple[Any, list[str]]:
     return largest, list(headers)
 
 
-def _as_text(name: str, sheet: Any) -> bytes:
+def _as_text(name: str, sheet: Any, room: int) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in sheet.iter_rows():
         writer.writerow(map(_spelled, row))
-        if text.tell() > MOST_TEXT:
+        if text.tell() > room:
             raise InputError(f"{name} holds more than the limit of {MOST_TEXT / 1e6:g} MB of text. {ADVICE}")
     return text.getvalue().encode()
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
-from dust_engine.data.transit import files
+from dust_engine.data import archives
 from dust_engine.data.transit.recording import read_buses
 from dust_engine.errors import InputError
 
@@ -142,7 +142,7 @@ def test_what_is_missing_or_wrong_is_named(agency):
 def test_a_zip_that_inflates_past_the_limit_is_not_unpacked(agency, monkeypatch):
     with zipfile.ZipFile(agency.folder / "large.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("stops.txt", "0" * 2_000_000)
-    monkeypatch.setattr(files, "MOST_INFLATED_BYTES", 1_000_000)
+    monkeypatch.setattr(archives, "MOST_INFLATED_BYTES", 1_000_000)
     monkeypatch.setattr(zipfile.ZipFile, "open", lambda *_, **__: pytest.fail("a member was opened"))
     with pytest.raises(InputError, match=r"large\.zip unpacks to more than the limit"):
         read_buses([agency.saved(), agency.folder / "large.zip"])
