@@ -51,6 +51,15 @@ class Lorenz96(Variables):
         ticks, state.time = int(until - state.time), until
         return _integrate(state.agents, self.parameters(state), self.tick_length, ticks)
 
+    def repair(self, state: State, slots: np.ndarray | None = None) -> None:
+        """A member thrown far outside the attractor would make the steps unstable, and never come back."""
+        super().repair(state)
+        np.clip(state.agents, -self._farthest, self._farthest, out=state.agents)
+
+    @cached_property
+    def _farthest(self) -> float:
+        return max(1 / self.tick, 2.5 * (self.forcing + 2 * self.forcing_spread))
+
     @cached_property
     def _places(self) -> np.ndarray:
         return np.arange(self.agents, dtype=float)[:, None]

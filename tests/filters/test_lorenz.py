@@ -97,3 +97,14 @@ def test_the_models_solve_their_equations(experiment, preset, slope):
 def test_an_unstable_step_is_refused(experiment):
     with pytest.raises(InputError, match=r"model\.tick must be at most"):
         experiment("lorenz96", truth_forcing=30)
+
+
+@pytest.mark.parametrize(
+    ("name", "members", "density"), [("enkf", 10, 0.5), ("enkf", 10, 0.1), ("letkf", 3, 0.25)]
+)
+def test_too_few_members_and_readings_lose_the_truth_but_stay_on_the_attractor(
+    experiment, name, members, density
+):
+    settings = {"sensor_density": density, "run_ticks": 400, "run_burn_in": 150}
+    error = experiment("lorenz96", name=name, members=members, **settings).run()["error"]
+    assert error["analysis"] < 1.6 * error["free_run"]  # an unrelated trajectory scores √2 times

@@ -47,13 +47,13 @@ def inflate_adaptively(model: Model, state: State, sighting: Sighting, rescue: b
     learnt = lasting * math.exp(LEARNING_RATE * min(max(surprise, -10), 10))
     state.memory["inflation"] = min(max(learnt, least), MOST_LASTING)
     widest = _climate(state, sighting) if model.reach else math.inf
-    if model.reach:
-        inflate(model, state, math.sqrt(least * (extra if rescue else 1)), None, widest)
-    # On a grid, errors spread from place to place. Elsewhere the misses say nothing of unread agents,
-    # and no update would narrow them again.
-    if lasting > least:
-        slots = None if 0 < model.reach < math.inf else sighting.slots
-        inflate(model, state, math.sqrt(lasting / least), slots, widest)
+    at_once = extra if rescue and model.reach else 1.0
+    everywhere = least * at_once if model.reach == math.inf else least
+    if everywhere > 1:
+        inflate(model, state, math.sqrt(everywhere), None, widest)
+    # The misses say little of unread agents, and a small ensemble would throw widened ones far astray.
+    if lasting * at_once > everywhere:
+        inflate(model, state, math.sqrt(lasting * at_once / everywhere), sighting.slots, widest)
 
 
 def rescue_setting() -> Any:
