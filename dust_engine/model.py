@@ -33,6 +33,7 @@ class Model(Settings):
     metric: ClassVar[str] = "distance"  # the mean distance over agents; or "rmse", at each time
     reach: ClassVar[float] = 0.0  # how far from its place a reading says anything; 0 is its own agent alone
     permanent: ClassVar[bool] = False  # agents never leave, so their estimates are saved even when unread
+    intermittent: ClassVar[bool] = False  # which sites report their counts is drawn afresh each time
     data_settings: ClassVar[type[DataSettings]] = DataSettings
     replay_defaults: ClassVar[Mapping[str, Any]] = {}  # settings that suit real data better than a preset's
 

@@ -215,9 +215,9 @@ class Mixture:
             information = self._slope_products(values)
         covariance, gone = directions.invert(information, FLAT)
         unidentified = tangled(self.names, gone, least=0.05)
-        for alone in np.flatnonzero(np.linalg.norm(gone, axis=1) > 0.99):
-            if self._runs_away(values, alone):
-                unidentified[self.names[alone]] = SEPARATED
+        unidentified |= {
+            name: SEPARATED for place, name in enumerate(self.own) if self._runs_away(values, place)
+        }
         errors = np.sqrt(np.abs(covariance.diagonal()))
         for place in np.flatnonzero(2 * Z95 * errors > np.ptp(self._bounds, axis=1)):
             low, high = self._bounds[place]
@@ -239,6 +239,8 @@ class Mixture:
 
     def _runs_away(self, values: np.ndarray, place: int) -> bool:
         """Whether the fit is clearly worse without this coefficient, and no worse with twice as much."""
+        if self._bounds[place, 0] != -self._bounds[place, 1]:  # a rate or a share, and not a taste
+            return False
         heights = []
         for factor in (0, 1, 2):
             trial = values.copy()

@@ -20,6 +20,7 @@ _OF_A_TOWN = tuple(name for name in _COUNTS["date"] if name not in ("time", "tim
 _OF_A_BUS = tuple(name for name in (*POSITIONS["vehicle"], *POSITIONS["trip"]) if name != "id")
 # A file is of the first kind whose columns it has.
 SIGNS = (
+    ("evacuation", (("hour",), ("shelter", "shelter id"))),
     ("station", (TRACKS["x"], TRACKS["y"])),
     ("bus", (_OF_A_BUS, POSITIONS["latitude"])),
     ("footfall", (_COUNTS["date"], _COUNTS["count"])),

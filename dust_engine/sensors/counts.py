@@ -12,7 +12,7 @@ from dust_engine.crowd_scores import OccupancyJudge
 from dust_engine.errors import InputError
 from dust_engine.headcounts import GateCounts, Headcounts, ZoneCounts
 from dust_engine.model import Model
-from dust_engine.randomness import generator, normals
+from dust_engine.randomness import generator, normals, stream_key
 from dust_engine.scores import Judge
 from dust_engine.sensor import Observation, Sensor
 from dust_engine.settings import choice, integer, number, text
@@ -72,9 +72,10 @@ class Counts(Sensor):
         if not isinstance(model, Crowd):
             self._numbers(model.slots)
             slots = model.present_slots(truth)
-            return self.sight(
-                model, truth, slots[self.chosen(truth.ids[slots], key)], key, 1 - self.undercount
+            read = self.chosen(
+                truth.ids[slots], stream_key(key, int(truth.time)) if model.intermittent else key
             )
+            return self.sight(model, truth, slots[read], key, 1 - self.undercount)
         counts, names = self._blank_counts(model, truth, key)
         exact = counts.predict(model, truth)[:, :, 0]
         if self.undercount:
