@@ -1,0 +1,141 @@
+"""A new transport link, or a change of zoning, against the same years without it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from dust_engine.analysis import Progress
+from dust_engine.errors import InputError
+from dust_engine.models.growth.covariates import flattened
+from dust_engine.models.growth.estimation import Estimates, behaviour_of
+from dust_engine.models.growth.made_up import DECAY
+from dust_engine.models.growth.model import Growth
+from dust_engine.models.growth.outlook import check_work
+from dust_engine.models.growth.region import ACCESS, Region
+from dust_engine.models.growth.simulation import Simulator
+from dust_engine.models.growth.tables import read_records
+from dust_engine.randomness import stream_key
+from dust_engine.what_if import Futures, Outcome, Proposal
+
+BATCH = 2_000_000  # distances held at once
+
+
+class GrowthPlanner:
+    def __init__(self, model: Growth, files: Sequence[Path], seed: int) -> None:
+        self.model, self.seed, self.notes = model, seed, []
+        if files:
+            records = read_records(files)
+            self.region, (self.behaviour, found) = records.region, behaviour_of(records, model.price_only)
+            self.notes = found.warnings + found.notes + records.notes
+        else:
+            self.region, self.behaviour, found = model.city, model.behaviour, Estimates()
+        region, self._unidentified = self.region, found.unidentified
+        self.names, self.places, self.degrees = list(region.tracts), region.tract_places, region.degrees
+        self._access = next((name for name in region.covariates if name.casefold() in ACCESS), "")
+        self.levers = ("travel", "link", "jobs", "floorspace") if self._access else ("floorspace",)
+
+    @property
+    def example(self) -> dict[str, Any]:
+        """A line from the middle out to the west, where there is little access and room to build."""
+        if not self._access:
+            return {"floorspace": 1.5, "zones": "west"}
+        middle, west = self.places.mean(axis=0), np.array([self.places[:, 0].min(), self.places[:, 1].mean()])
+        stops = cdist(np.linspace(middle, west, 3), self.places).argmin(axis=1)
+        return {"link": "; ".join(self.names[stop] for stop in dict.fromkeys(stops))}
+
+    def futures(self, proposal: Proposal, draws: int, progress: Progress) -> Futures:
+        region, model, notes = self.region, self.model, []
+        check_work(region, 2 * draws, proposal.years, model.growth)
+        changed = self._changed(proposal, notes)
+        both = [Simulator(one, self.behaviour, model.growth, model.vacancy) for one in (region, changed)]
+        found, homeless = np.empty((3, 2, draws, len(region.tracts))), np.zeros(2)
+        for draw in range(draws):
+            progress(draw, draws, "Running both futures")
+            key = stream_key(self.seed, "what if", draw)
+            for side, simulator in enumerate(both):
+                *_, (stock, unplaced) = simulator.years(proposal.years, key, model.appeal_spread)
+                prices = region.by_tract(np.exp(stock.log_price)) / np.bincount(region.tract_of)
+                found[:, side, draw] = (
+                    region.tract_households(stock),
+                    region.by_tract(stock.dwellings),
+                    prices,
+                )
+                homeless[side] += unplaced / draws
+        if homeless.any():
+            notes.append(
+                f"Zoning leaves {homeless[0]:,.0f} households with no dwelling in the baseline, and "
+                f"{homeless[1]:,.0f} with the change."
+            )
+        labels = ("households", "dwellings", "price")
+        outcomes = [
+            Outcome(name, *pair, adds_up=name != "price") for name, pair in zip(labels, found, strict=True)
+        ]
+        notes.append(
+            f"Both futures are of {region.year + proposal.years}, and have the same regional total to house."
+        )
+        return Futures(
+            outcomes, "each tract's hidden appeal, and chance in moving and building", notes + self.notes
+        )
+
+    def _changed(self, proposal: Proposal, notes: list[str]) -> Region:
+        region, inside = self.region, proposal.zones[self.region.tract_of]
+        zoned = np.maximum(np.rint(region.capacity * proposal.floorspace), region.stock.dwellings)
+        changed = replace(region, capacity=np.where(inside, zoned, region.capacity).astype(np.int64))
+        if proposal.floorspace < 1:
+            notes.append("Nothing is demolished, so zoning never falls below what stands.")
+        if not proposal.link and proposal.travel == proposal.jobs == 1:
+            return changed
+        for name, why in self._unidentified.items():
+            if name.startswith("location") and name.endswith(f": {self._access}"):
+                raise InputError(
+                    f"The data cannot identify '{name}', so a change of access has no answer: {why}."
+                )
+        access = region.covariates[self._access]
+        before, after = log_access(region, proposal)
+        slope, fit = np.polyfit(before, access, 1)[0], np.corrcoef(before, access)[0, 1]
+        if not fit > 0.3:
+            raise InputError(
+                f"The column {self._access} does not rise with nearness to jobs or households "
+                f"(r = {fit:.2f}), "
+                "so the effect of travel on it is unknown. Add a jobs column to the blocks."
+            )
+        if region.jobs is None:
+            notes.append(
+                f"The change in {self._access} follows nearness to {_destinations(region)[0]} "
+                f"(r = {fit:.2f})."
+            )
+        return replace(
+            changed, covariates=region.covariates | {self._access: access + slope * (after - before)}
+        )
+
+
+def log_access(region: Region, proposal: Proposal) -> np.ndarray:
+    """[(before, after), block] the log of destinations, discounted by the time to their tract."""
+    places = flattened(region.places, region.degrees)
+    centres = flattened(region.tract_places, region.degrees, like=region.places)
+    decay = max(DECAY * np.ptp(places, axis=0).max(), 1e-9)
+    jobs, stops = region.by_tract(_destinations(region)[1]), centres[list(proposal.link)]
+    new_jobs, found = np.where(proposal.zones, proposal.jobs, 1) * jobs, np.empty((2, len(places)))
+    along = np.append(0, np.linalg.norm(np.diff(stops, axis=0), axis=1).cumsum())[: len(stops)]
+    rides, walks = proposal.link_time * np.abs(along - along[:, None]), cdist(stops, centres)
+    onward = [(ride[:, None] + walks).min(axis=0) for ride in rides]
+    for part in np.array_split(np.arange(len(places)), len(places) * len(centres) // BATCH + 1):
+        times = cdist(places[part], centres)
+        found[0, part] = np.exp(times / -decay) @ jobs
+        for stop, rest in zip(stops, onward, strict=True):
+            np.minimum(times, np.linalg.norm(places[part] - stop, axis=1)[:, None] + rest, out=times)
+        times[proposal.zones[region.tract_of[part], None] | proposal.zones] *= proposal.travel
+        found[1, part] = np.exp(times / -decay) @ new_jobs
+    return np.log(np.maximum(found, 1e-9 * found.max()))
+
+
+def _destinations(region: Region) -> tuple[str, np.ndarray]:
+    named = (
+        values for name, values in region.covariates.items() if name.casefold() in ("jobs", "employment")
+    )
+    jobs = next(named, region.jobs)
+    return ("households", region.stock.households.sum(axis=0)) if jobs is None else ("jobs", jobs.clip(0))
