@@ -5,8 +5,9 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from dust_engine import catalogue
 from dust_engine.errors import InputError
 
 
@@ -22,16 +23,20 @@ def _setting(typed: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def _add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scenario", nargs="?", help="a preset's name or a TOML file (default: station)")
+def _add_scene_arguments(parser: argparse.ArgumentParser, usual: str) -> None:
+    parser.add_argument("scenario", nargs="?", help=f"a preset's name or a TOML file (default: {usual})")
     parser.add_argument(
         "--set", action="append", type=_setting, default=[], metavar="KEY=VALUE", help="change a setting"
     )
+    _add_model_argument(parser)
+
+
+def _add_scenario_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_scene_arguments(parser, "station")
     parser.add_argument(
         "--data", action="append", default=[], metavar="FILE", help="replay a file of real data"
     )
     parser.add_argument("--example", metavar="NAME", help="download and replay zara01 or students003")
-    _add_model_argument(parser)
 
 
 def _seconds(typed: str) -> float:
@@ -104,7 +109,30 @@ def _add_study_arguments(parser: argparse.ArgumentParser) -> None:
     _add_output_arguments(parser)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _add_analysis_arguments(parser: argparse.ArgumentParser, name: str) -> None:
+    analysis = catalogue.load("analysis", name)
+    files_help = analysis.files_help.replace("%", "%%")
+    if analysis.usual_scenario:
+        _add_scene_arguments(parser, analysis.usual_scenario)
+    elif files_help:
+        parser.add_argument("files", nargs="*", metavar="FILE", help=files_help)
+    if files_help:
+        shown = files_help if analysis.usual_scenario else argparse.SUPPRESS
+        parser.add_argument("--data", action="append", default=[], metavar="FILE", help=shown)
+    for key, setting in analysis.declared().items():
+        form: dict[str, Any] = {"metavar": "|".join(getattr(setting, "objects", ())) or "VALUE"}
+        if isinstance(setting.default, bool):
+            form = {"action": argparse.BooleanOptionalAction}
+        usual = f" (default: {setting.default} {setting.metadata['unit']}".rstrip() + ")"
+        doc = (setting.doc + usual * (setting.default != "")).replace("%", "%%")
+        parser.add_argument(
+            f"--{key.replace('_', '-')}", dest=f"own.{key}", default=argparse.SUPPRESS, help=doc, **form
+        )
+    _add_output_arguments(parser)
+
+
+def _parser(command: str = "") -> argparse.ArgumentParser:
+    """Of the analyses, only the `command` is imported for its options."""
     parser = _Parser(
         prog="dustlab", description="Watch a simulation drift from reality, and data pull it back."
     )
@@ -123,7 +151,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--address", metavar="IP", help="listen on this address alone (default: all of this machine's)")
     add("--processes", type=int, metavar="N", help="default: one for each core, up to 4")
 
-    listing = commands.add_parser("list", help="list the presets, models, sensors and filters")
+    listing = commands.add_parser("list", help="list the presets, models, sensors, filters and analyses")
     listing.add_argument("--settings", action="store_true", help="list every setting instead, as Markdown")
     _add_model_argument(listing)
 
@@ -169,6 +197,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     place.add_argument("--random", type=int, metavar="N", help="random choices to check against (default: 9)")
     _add_study_arguments(place)
+
+    for name, (_, summary) in catalogue.entries("analysis").items():
+        brief = (summary[:1].lower() + summary[1:]).rstrip(".").replace("%", "%%")
+        analysis = commands.add_parser(name, help=brief, description=summary)
+        if name == command:
+            _add_analysis_arguments(analysis, name)
     return parser
 
 
@@ -177,10 +211,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "serve")
     try:
-        arguments = _parser().parse_args(words)
+        arguments = _parser(words[0]).parse_args(words)
         _add_own_models(arguments)
         _add_own_data(arguments)
-        import_module(f"dust_app.commands.{arguments.command}").main(arguments)
+        module = "_analysis" if arguments.command in catalogue.entries("analysis") else arguments.command
+        import_module(f"dust_app.commands.{module}").main(arguments)
     except InputError as refusal:
         print(f"dustlab: {refusal}", file=sys.stderr)
         return 2

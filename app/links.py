@@ -8,7 +8,7 @@ from dust_app.live.form import OWN_SCENE
 from dust_engine import catalogue
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
-from dust_engine.studies.study import as_typed
+from dust_engine.settings import as_typed
 
 
 def live_link(scene: str, settings: Mapping[str, Any]) -> str:

@@ -27,10 +27,17 @@ def render(template: str, **values: Any) -> str:
 
 def frame_head() -> str:
     """The styles and script of every page: both themes, presenting, and keys."""
-    light, dark = palette.css_variables(), palette.css_variables(dark=True)
-    styles = f":root {{ {light} }} :root.dark {{ {dark} color-scheme: dark; }} {asset('page.css')}"
-    script = f"const DARK = {json.dumps(palette.dark_colours())}\n{asset('page.js')}"
+    styles, script = theme_styles() + asset("page.css"), theme_script() + asset("page.js")
     return f"<style>{styles}</style><script>{{ {script} }}</script>"
+
+
+def theme_styles() -> str:
+    light, dark = palette.css_variables(), palette.css_variables(dark=True)
+    return f":root {{ {light} }} :root.dark {{ {dark} color-scheme: dark; }} "
+
+
+def theme_script() -> str:
+    return f"const DARK = {json.dumps(palette.dark_colours())}\n{asset('theme.js')}"
 
 
 def figure_text(value: float | None, unit: str = "") -> str:

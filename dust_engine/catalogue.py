@@ -1,4 +1,4 @@
-"""Every model, sensor and filter by name. Listing the built-in ones imports none of them.
+"""Every model, sensor, filter and analysis by name. Listing the built-in ones imports none of them.
 
 A part is a file or folder in the folder of its kind, holding one class of that kind. Its docstring opens
 with "Title: summary". People's own models come from `plugins`, and their presets from their classes.
@@ -26,6 +26,10 @@ class Entry(NamedTuple):
     summary: str
 
 
+def plural(kind: str) -> str:
+    return "analyses" if kind == "analysis" else f"{kind}s"
+
+
 def entries(kind: str) -> dict[str, Entry]:
     return built_in(kind) | {name: _own_entry(name) for name in _own_names(kind)}
 
@@ -33,10 +37,10 @@ def entries(kind: str) -> dict[str, Entry]:
 @cache
 def built_in(kind: str) -> dict[str, Entry]:
     found = {}
-    folder = Path(__file__).parent / f"{kind}s"
+    folder = Path(__file__).parent / plural(kind)
     for path in [*folder.glob("[a-z]*.py"), *folder.glob("*/__init__.py")]:
         name = path.stem if path.parent == folder else path.parent.name
-        if name != "common":
+        if name != "common" and not name.startswith("_"):
             found[name.replace("_", "-")] = _entry(name, ast.get_docstring(ast.parse(path.read_bytes())))
     return dict(sorted(found.items()))
 
@@ -49,7 +53,7 @@ def load(kind: str, name: object, section: str = "") -> Any:
         advice += " Add a model of your own with --model FILE." if kind == "model" else ""
         raise InputError(f"{section or kind}.name cannot be {name!r}. {advice}")
     base = getattr(import_module(f"dust_engine.{kind}"), kind.capitalize())
-    module = import_module(f"dust_engine.{kind}s.{name.replace('-', '_')}")
+    module = import_module(f"dust_engine.{plural(kind)}.{name.replace('-', '_')}")
     classes = (
         value for value in vars(module).values() if isinstance(value, type) and issubclass(value, base)
     )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dust_engine.clock import Clock
+from dust_engine.data.wording import as_text
 from dust_engine.errors import InputError
 from dust_engine.estimates import Estimate, estimate
 from dust_engine.experiment import Experiment
@@ -44,13 +45,6 @@ def save_run(
 def clock_of(experiment: Experiment) -> Clock:
     """What spells the `clock` of this run's moments."""
     return experiment.source.recording.clock if isinstance(experiment.source, Replay) else Clock()
-
-
-def as_text(label: Any) -> Any:
-    """Stop a spreadsheet from running a user's text as a formula."""
-    if isinstance(label, str) and label.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return label if label[0] == "-" and label[1:].isdecimal() else f"'{label}"
-    return label
 
 
 class _Unread(Judge):

@@ -72,6 +72,12 @@ class Settings(param.Parameterized):
         return {name: getattr(self, name) for name in self.declared()}
 
 
+def as_typed(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     known = list(known)
     close = difflib.get_close_matches(typed.lower(), known, n=1, cutoff=0.8)

@@ -3,7 +3,7 @@
 import tomllib
 from argparse import Namespace
 
-from dust_engine.catalogue import KINDS, entries, presets
+from dust_engine.catalogue import KINDS, entries, plural, presets
 from dust_engine.studies.ready import ready_studies
 
 
@@ -14,10 +14,12 @@ def main(arguments: Namespace) -> None:
         print(settings_page(), end="")
         return
     groups = {"preset": {name: tomllib.loads(text)["summary"] for name, text in presets().items()}}
-    groups |= {kind: {name: entry.summary for name, entry in entries(kind).items()} for kind in KINDS}
+    groups |= {
+        kind: {name: entry.summary for name, entry in entries(kind).items()} for kind in (*KINDS, "analysis")
+    }
     groups["study"] = {name: study["summary"] for name, study in ready_studies().items()}
     width = max(len(name) for names in groups.values() for name in names)
     for kind, summaries in groups.items():
-        print("Studies" if kind == "study" else f"{kind.capitalize()}s")
+        print("Studies" if kind == "study" else plural(kind).capitalize())
         for name, summary in summaries.items():
             print(f"  {name:{width}}  {summary}")

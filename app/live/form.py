@@ -42,11 +42,13 @@ class Form:
             {OWN_SCENE: catalogue.Entry("As opened", "What DustLab was started with.")} if own_scene else {}
         )
         filters = _accepted(scenario, "filter", "filter")
-        models = {name: entry for name, entry in catalogue.entries("model").items() if name in _presets()}
+        models = {
+            name: entry for name, entry in catalogue.entries("model").items() if name in preset_entries()
+        }
         alone = {"": catalogue.Entry("Nothing", "Show one filter alone.")}
         rivals = alone | filters | {NO_DATA: catalogue.Entry("No data", "The same model, never corrected.")}
         self.choices = [
-            _choice("scene", "Scene", scene, scenes | _presets()),
+            _choice("scene", "Scene", scene, scenes | preset_entries()),
             _choice("model.name", "Model", scenario.names["model"], models),
             _choice("filter.name", "Filter", scenario.names["filter"], filters),
             _choice("rival.name", "Beside", run.rival.get("filter.name", ""), rivals),
@@ -114,19 +116,25 @@ class Form:
         values, opening = scenario.values, self._run.opening.values
         for key in keys:
             setting, value = scenario.declaration(key), values[key]
-            control = Control(key, setting.label, setting.doc, value, setting.metadata["unit"])
-            if isinstance(setting, param.Selector):
-                control.options = {name: catalogue.Entry(name, "") for name in setting.objects}
-            elif isinstance(setting, param.Number) and setting.bounds:
-                control.doc += f" From {setting.bounds[0]:,} to {setting.bounds[1]:,}."
-                if hint := self._run.view.sliders.get(key, setting.metadata.get("slider")):
-                    suited = key in self._run.view.sliders
-                    control.slider = slider_range(setting, hint, 0 if suited else opening.get(key, 0), value)
-            control.wide = isinstance(setting, param.String)
+            control = control_for(key, setting, value)
+            hint = self._run.view.sliders.get(key, setting.metadata.get("slider"))
+            if hint and isinstance(setting, param.Number) and setting.bounds:
+                suited = key in self._run.view.sliders
+                control.slider = slider_range(setting, hint, 0 if suited else opening.get(key, 0), value)
             if key.endswith(".noise") and scenario.sensors.get(key.partition(".")[0]):
                 located = scenario.sensors[key.partition(".")[0]].identifies(scenario.model)
                 control.unit = control.unit or (scenario.model.unit if located else "")
             yield control
+
+
+def control_for(key: str, setting: Any, value: Any) -> Control:
+    control = Control(key, setting.label, setting.doc, value, setting.metadata["unit"])
+    if isinstance(setting, param.Selector):
+        control.options = {name: catalogue.Entry(name, "") for name in setting.objects}
+    elif isinstance(setting, param.Number) and setting.bounds:
+        control.doc += f" From {setting.bounds[0]:,} to {setting.bounds[1]:,}."
+    control.wide = isinstance(setting, param.String)
+    return control
 
 
 def slider_range(
@@ -167,6 +175,6 @@ def _accepted(scenario: Scenario, kind: str, section: str) -> dict[str, catalogu
 
 
 @cache
-def _presets() -> dict[str, catalogue.Entry]:
+def preset_entries() -> dict[str, catalogue.Entry]:
     presets = catalogue.presets().items()
     return {name: catalogue.Entry(name, tomllib.loads(text).get("summary", "")) for name, text in presets}

@@ -30,6 +30,9 @@ PAGES = (
     Page("talk", "/talk", "Talk"),
     Page("lessons", "/lessons", "Lessons"),
     Page("how_much", "/how-much", "How much data?"),
+    Page("calibrate", "/calibrate", "Calibrate"),
+    Page("assess", "/assess", "Assess"),
+    Page("plan", "/plan", "Plan"),
     Page("upload", "/data", "Your data"),
 )
 LINKS: list[Page] = []  # more of the header, which the server adds

@@ -1,43 +1,28 @@
 """The "How much data?" page: a sweep, or a choice of camera sites, that fills in as its runs come."""
 
-import asyncio
-import base64
-import logging
-import time
-from collections import deque
-from contextlib import suppress
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import ClassVar, NamedTuple
 
 import panel as pn
 from bokeh.document import Document
-from bokeh.models import CustomJS, Row, Spacer
 
-from dust_app.fragment import Fragment
 from dust_app.links import live_link
-from dust_app.live.link import Link, prepared
 from dust_app.markup import render
-from dust_app.pages import Opening, framed
-from dust_app.plots import Updates, column
+from dust_app.pages import Opening
+from dust_app.plots import Updates
+from dust_app.study.page import WorkPage
 from dust_app.study.question import Question
 from dust_app.study.results import Results
-from dust_app.study.work import LIMITS, Work
+from dust_app.study.work import LIMITS, Work, new_job
 from dust_engine.errors import InputError
 from dust_engine.studies.charts import charts_of
+from dust_engine.studies.figure import image
 from dust_engine.studies.job import time_text
 from dust_engine.studies.placement import Placement
 from dust_engine.studies.plan import Plan
 from dust_engine.studies.sweep import Sweep
 from dust_engine.studies.wording import table_cells
-
-REDRAW_SECONDS = 0.5
-DRAWING_SHARE = 0.05  # of the server's time; the rest is for the live pages
-MOST_REQUESTS = 50
-_DOWNLOAD = """
-const [, name, content] = cb_obj.tags
-const bytes = Uint8Array.from(atob(content), (one) => one.charCodeAt(0))
-const href = URL.createObjectURL(new Blob([bytes]))
-Object.assign(document.createElement("a"), { href, download: name }).click()
-setTimeout(() => URL.revokeObjectURL(href), 60000)
-"""
 
 
 def build(opening: Opening) -> pn.Template:
@@ -45,101 +30,52 @@ def build(opening: Opening) -> pn.Template:
     return StudyPage(opening, pn.state.curdoc).template
 
 
-class StudyPage:
-    """`_on_input` and `_serve` run on the event loop, and `_refresh` on a thread."""
+class _Asked(NamedTuple):
+    study: Sweep | Placement
+    command: str
+    link: Callable[[dict], str]  # the address that opens a cell live, from its settings
+
+
+class StudyPage(WorkPage):
+    waits: ClassVar = {"run": "Setting up the study.", "figure": "Drawing the figure."}
 
     def __init__(self, opening: Opening, document: Document) -> None:
-        self._opening, self._link = opening, Link(document)
-        self._question: Question | None = None
-        self._work: Work | None = None
+        super().__init__(document)
+        self._opening, self._sentence = opening, ""
+        self._asked: _Asked | None = None
         self._results: Results | None = None
-        self._requests: deque[tuple[str, str]] = deque(maxlen=MOST_REQUESTS)
-        self._woken, self._closed = asyncio.Event(), False
-        self._problem, self._answered, self._sentence = "", 0, ""
         self._drawn: object = None
-        self._toolbar, self._sidebar = Fragment(self._on_input), Fragment(self._on_input)
-        self._headline = Fragment(self._on_input, self._headline_html("Setting up.", "busy"))
-        self._main, self._download = column(), Spacer(visible=False)
-        self._download.js_on_change("tags", CustomJS(code=_DOWNLOAD))
-        regions = {"toolbar": self._toolbar, "sidebar": self._sidebar, "headline": self._headline}
-        main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
-        hidden = pn.pane.Bokeh(Row(children=[*self._link.models, self._download]))
-        self.template = framed("how_much", regions | {"main": main, "hidden": hidden})
-        self._task = asyncio.get_running_loop().create_task(self._serve_until_closed())
+        self.template = self.framed("how_much")
 
-    async def _serve_until_closed(self) -> None:
-        serving = asyncio.create_task(self._serve())
-        await self._link.closed.wait()
-        self._closed = True
-        serving.cancel()
-        if self._work:
-            self._work.job.cancel()
+    @cached_property
+    def _question(self) -> Question:
+        return Question(self._opening.scenario, self._opening.preset)
 
-    def _on_input(self, name: str, value: str) -> None:
-        if name == "cancel" and self._work:
-            self._work.job.cancel()
-        self._requests.append((name, value))
-        self._woken.set()
-
-    async def _serve(self) -> None:
-        while True:
-            await self._link.until_clear()
-            self._woken.clear()
-            for name, _ in list(self._requests):
-                if name in ("run", "figure"):
-                    waiting = "Setting up the study." if name == "run" else "Drawing the figure."
-                    await self._link.show({(self._headline, "html"): self._headline_html(waiting, "busy")})
-            updates, running, cost = await asyncio.to_thread(self._refresh)
-            await self._link.send(updates, (self._work.job.done if self._work else 0, self._answered))
-            pause = min(max(REDRAW_SECONDS, cost / DRAWING_SHARE), 5) if running else None
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), pause)
-
-    def _refresh(self) -> tuple[Updates, bool, float]:
-        """Answer the requests and draw. Also says whether there will be more, and what drawing cost."""
-        self._question = self._question or Question(self._opening.scenario, self._opening.preset)
-        updates: Updates = {}
-        while self._requests:
-            try:
-                self._problem, self._answered = "", self._answered + 1
-                updates |= self._act(self._question, *self._requests.popleft())
-            except InputError as refusal:
-                self._problem = str(refusal)
-            except Exception:
-                logging.getLogger(__name__).exception("A request failed")
-                self._problem = "That failed. The server's log has the cause."
-            updates[self._sidebar, "revision"] = self._answered
-        if updates or not self._answered:
-            updates[self._sidebar, "html"] = render("controls", form=self._question, report=())
-        work, started = self._work, time.thread_time()
-        running = bool(work and work.running)  # read first, so that the last results are always drawn
-        if (
-            work
-            and self._results
-            and self._drawn != (drawn := (work, work.job.done, work.job.total, running))
-        ):
-            self._drawn = drawn
-            updates |= self._draw(work, self._results)
-            self._problem = self._problem or work.problem
-        left = work and work.job.seconds_left
-        updates[self._toolbar, "html"] = render(
-            "study_toolbar", work=work, running=running, left=time_text(left) if left is not None else ""
-        )
-        sentence = self._sentence or f"{self._question.summary} Press Run."
-        updates[self._headline, "html"] = self._headline_html(sentence, "busy" if running or not work else "")
-        return prepared(updates), running, time.thread_time() - started
-
-    def _act(self, question: Question, name: str, value: str) -> Updates:
-        work = self._work
+    def act(self, name: str, value: str) -> Updates:
         if name == "run":
-            return {} if work and work.running and not work.job.cancelled else self._start(question)
-        if name == "figure" and work and value in ("png", "svg"):
-            return self._offer(f"figure.{value}", work.figure(value))
-        if name == "table" and work and value in (tables := work.study.tables()):
-            return self._offer(value, tables[value])
-        if name not in ("cancel", "dismiss"):
-            question.set(name, value)
+            return {} if self.busy else self._start(self._question)
+        if name == "figure" and self._asked and value in ("png", "svg"):
+            return self.download.offer(f"figure.{value}", _figure(self._asked.study, value))
+        if name == "table" and self._asked and value in (tables := self._asked.study.tables()):
+            return self.download.offer(value, tables[value])
+        self._question.set(name, value)
         return {}
+
+    def controls(self) -> Updates:
+        return {(self.sidebar, "html"): render("controls", form=self._question, report=())}
+
+    def draw(self, running: bool) -> tuple[Updates, str, str]:
+        work, asked = self.work, self._asked
+        updates: Updates = {}
+        drawn = work and (work, work.job.done, work.job.total, running)
+        if work and asked and self._results and self._drawn != drawn:
+            self._drawn, updates = drawn, self._draw(asked, self._results)
+            self.problem = self.problem or work.problem
+        left = work.job.seconds_left if work else None
+        values = {"left": "" if left is None else time_text(left), "tables": asked and asked.study.TABLES}
+        updates[self.toolbar, "html"] = render("study_toolbar", work=work, running=running, **values)
+        sentence = self._sentence or f"{self._question.summary} Press Run."
+        return updates, sentence, "busy" if running or not work else ""
 
     def _start(self, question: Question) -> Updates:
         typed = question.study()
@@ -158,23 +94,25 @@ class StudyPage:
             return live_link(str(typed.scenario), typed.settings_of(added | cell))
 
         self._results = Results(charts_of(study), study.plan.measure.unit, link)
-        self._work = Work(study, command, link)
-        if self._closed:
-            self._work.job.cancel()
-        return {(self._main, "children"): [self._results.layout]}
+        self._asked = _Asked(study, command, link)
+        self.begin(Work(study.run))
+        return {(self.main, "children"): [self._results.layout]}
 
-    def _draw(self, work: Work, results: Results) -> Updates:
-        study = work.study
+    def _draw(self, asked: _Asked, results: Results) -> Updates:
+        study = asked.study
         answer, charts, (labels, rows) = study.answer(), charts_of(study), study.listing()
         self._sentence = answer.sentence
         headings, *lines = table_cells(rows, labels) if rows else [[]]
-        listed = [(line, row.problem, work.link(row.settings)) for line, row in zip(lines, rows, strict=True)]
+        listed = [
+            (line, row.problem, asked.link(row.settings)) for line, row in zip(lines, rows, strict=True)
+        ]
         table = {"measure": study.plan.measure, "headings": headings, "lines": listed}
-        details = render("study_details", answer=answer, remark=charts.remark, command=work.command, **table)
+        details = render("study_details", answer=answer, remark=charts.remark, command=asked.command, **table)
         return results.draw(charts) | {results.details: details}
 
-    def _offer(self, name: str, content: bytes) -> Updates:
-        return {(self._download, "tags"): [self._answered, name, base64.b64encode(content).decode()]}
 
-    def _headline_html(self, text: str, tone: str) -> str:
-        return render("headline", sentence={"text": text, "tone": tone}, problem=self._problem)
+def _figure(study: Sweep | Placement, kind: str) -> bytes:
+    ((_, outcome),) = new_job().map(partial(image, kind=kind), study.answer().sentence, [charts_of(study)])
+    if outcome.problem:
+        raise InputError(f"The figure could not be drawn. {outcome.problem}")
+    return outcome.value

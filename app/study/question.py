@@ -16,10 +16,11 @@ from dust_engine import catalogue
 from dust_engine.catalogue import Entry
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
+from dust_engine.settings import as_typed
 from dust_engine.studies.inputs import file_keys
 from dust_engine.studies.placement import USUAL_CAMERAS, USUAL_REPEATS, USUAL_SCENARIO
 from dust_engine.studies.ready import ready_studies
-from dust_engine.studies.study import Study, as_typed, join_values, split_values
+from dust_engine.studies.study import Study, join_values, split_values
 
 OWN, CAMERAS = "own", "cameras"
 AXES = ("1", "2", "3")

@@ -1,19 +1,15 @@
-"""A visitor's study at work. Its runs are in other processes, so the live pages go on as before."""
+"""A visitor's long work. It runs in other processes, so the live pages go on as before."""
 
 import atexit
 import logging
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from dust_app.limits import allowed
 from dust_engine.errors import InputError
-from dust_engine.studies.charts import charts_of
-from dust_engine.studies.figure import image
 from dust_engine.studies.job import Cancelled, Job
-from dust_engine.studies.placement import Placement
 from dust_engine.studies.plan import Limits
-from dust_engine.studies.sweep import Sweep
 from dust_engine.studies.workers import LocalWorkers
 from dust_engine.threads import CORES
 
@@ -37,28 +33,21 @@ def new_job() -> Job:
 
 
 class Work:
-    def __init__(self, study: Sweep | Placement, command: str, link: Callable[[dict], str]) -> None:
-        """`link` gives the address that opens a cell live, from its settings."""
-        self.study, self.command, self.link = study, command, link
-        self.job, self.problem, self.running = new_job(), "", True
-        threading.Thread(target=self._run, daemon=True).start()
+    """Calls `do` with a new job, on a thread of its own."""
 
-    def figure(self, kind: str) -> bytes:
-        caption, charts = self.study.answer().sentence, charts_of(self.study)
-        ((_, outcome),) = new_job().map(partial(image, kind=kind), caption, [charts])
-        if outcome.problem:
-            raise InputError(f"The figure could not be drawn. {outcome.problem}")
-        return outcome.value
+    def __init__(self, do: Callable[[Job], object]) -> None:
+        self._do, self.job, self.problem, self.running = do, new_job(), "", True
+        threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
         try:
-            self.study.run(self.job)
+            self._do(self.job)
         except Cancelled:
             pass
         except InputError as refusal:
             self.problem = str(refusal)
         except Exception:
-            logging.getLogger(__name__).exception("A study failed")
-            self.problem = "The study failed. The server's log has the cause."
+            logging.getLogger(__name__).exception("Long work failed")
+            self.problem = "The work failed. The server's log has the cause."
         finally:
             self.running = False

@@ -1,5 +1,6 @@
 """One visitor's uploads and their settings. They last while that visitor has a page open on them."""
 
+import re
 import secrets
 import tempfile
 import threading
@@ -16,9 +17,11 @@ from dust_engine.data.transit.feed import SUFFIXES as SNAPSHOTS
 from dust_engine.data.transit.files import UNUSED
 from dust_engine.data.wording import quoted
 from dust_engine.errors import InputError
+from dust_engine.scenario import Scenario
 
 MOST_BYTES, MOST_BYTES_OF_ALL = allowed.upload_bytes, allowed.all_upload_bytes
 MOST_FILES = 40
+MOST_OFFERS = 20
 COOKIE = "dustlab_desk"
 PLANS = (".json", ".geojson", ".wkt")
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".zip", *WORKBOOKS, *SNAPSHOTS, *PLANS)
@@ -45,6 +48,7 @@ class Desk:
         self.token = secrets.token_urlsafe(24)
         self.uploads: dict[str, Upload] = {}  # by a number that is never used again
         self.settings: dict[str, Any] = {}
+        self.offered: dict[str, Scenario] = {}  # runs on these files, which no link can carry
         self._folder: tempfile.TemporaryDirectory | None = None
         self._pages = self._count = 0
 
@@ -71,8 +75,11 @@ class Desk:
     def whole(self) -> dict[str, Upload]:
         return {key: upload for key, upload in self.uploads.items() if upload.received == upload.size}
 
-    def begin(self, name: str, size: int) -> str:
-        """Make room for a file, and give its key. The stored name is made here, from lists."""
+    def begin(self, name: str, size: int, keeps_name: bool = False) -> str:
+        """Make room for a file, and give its key. The stored name is made here, from lists.
+
+        With `keeps_name`, for tables that are known by theirs, it is the visitor's in harmless letters.
+        """
         name = name[:200]
         own = [upload for upload in self.uploads.values() if not upload.example]
         everyone = sum(upload.size for desk in self._open.values() for upload in desk.uploads.values())
@@ -81,7 +88,7 @@ class Desk:
         if size + sum(upload.size for upload in own) > MOST_BYTES or len(own) >= MOST_FILES:
             raise InputError(
                 f"{quoted(name)} is past the limit of {MOST_BYTES / 1e6:g} MB and {MOST_FILES} files for "
-                "uploads. Zip a GTFS folder, or replay a larger file with `dustlab serve --data FILE`."
+                "uploads. Zip a folder, or give a larger file on the command line, with --data."
             )
         if size + everyone > MOST_BYTES_OF_ALL:
             raise InputError("This DustLab has no more room for uploads. Try again when others have left.")
@@ -93,7 +100,7 @@ class Desk:
         key, lower = self._next_key(), name.casefold()
         suffix = next((suffix for suffix in SUFFIXES if lower.endswith(suffix)), ".dat")
         stored = next((part for part in GTFS if part == lower), f"upload-{key}{suffix}")
-        path = Path(self._folder.name).resolve() / key / stored
+        path = Path(self._folder.name).resolve() / key / (_harmless(name) if keeps_name else stored)
         path.parent.mkdir()
         self.uploads[key] = Upload(name, path, size)
         return key
@@ -119,6 +126,18 @@ class Desk:
         self.uploads = {self._next_key(): Upload(EXAMPLES[name].file, path, size, size, example=True)}
         self.settings = dict(SETTINGS)
 
+    def offer(self, scenario: Scenario) -> str:
+        """Keep a run to open live, and give its key. Any thread may call this."""
+        key = secrets.token_urlsafe(9)
+        self.offered = dict([*self.offered.items(), (key, scenario)][-MOST_OFFERS:])
+        return key
+
     def _next_key(self) -> str:
         self._count += 1
         return str(self._count)
+
+
+def _harmless(name: str) -> str:
+    """A name in one folder, on any system: no separator, no leading dot, and none of Windows' devices."""
+    plain = re.sub(r"[^\w.() -]", "_", name)[-60:].strip(". ") or "upload"
+    return f"_{plain}" if re.match(r"(?i)(con|prn|aux|nul|com\w|lpt\w) *(\.|$)", plain) else plain

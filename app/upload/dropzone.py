@@ -23,10 +23,11 @@ class Dropzone(JSComponent):
     _esm = asset("upload.js")
     _stylesheets: ClassVar[list[Any]] = [asset("upload.css")]
 
-    def __init__(self, desk: Desk, on_done: Callable[[str], None]) -> None:
+    def __init__(self, desk: Desk, on_done: Callable[[str], None], keeps_names: bool = False) -> None:
         """`on_done` is given the refusals, if any, once every chosen file has been dealt with."""
         super().__init__(token=desk.token, answer=[0, True], margin=0, sizing_mode="stretch_width")
         self._desk, self._on_done, self._key = desk, on_done, ""
+        self._keeps_names = keeps_names
         self._refusals: dict[str, None] = {}
 
     def abandon(self) -> None:
@@ -41,7 +42,7 @@ class Dropzone(JSComponent):
             match data:
                 case ["begin", str(name), int(size)]:
                     self.abandon()
-                    self._key = self._desk.begin(name, size)
+                    self._key = self._desk.begin(name, size, self._keeps_names)
                 case ["piece", str(piece)]:
                     if self._desk.add(self._key, base64.b64decode(piece)):
                         self._key = ""

@@ -1,5 +1,4 @@
-// What every page shares: themes, presenting and keys. DARK gives each palette colour's dark twin.
-const classes = document.documentElement.classList
+// What every page shares: themes, presenting and keys. It follows theme.js.
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", PageUp: "Page Up", PageDown: "Page Down" }
 
 // Any button with aria-keyshortcuts in one of these is pressed by those keys. Fragments add themselves.
@@ -18,18 +17,6 @@ function remembered(use) {
 const chosen = remembered((store) => store.getItem("dustlab-theme"))
 classes.toggle("dark", chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches)
 classes.toggle("bare", location.pathname.endsWith("/talk"))
-
-// Every line, fill and label that Bokeh paints passes through color2css, as text or as a packed number.
-function themePlots() {
-  const colours = Bokeh.require("core/util/color")
-  const { color2css, color2rgba, encode_rgba } = colours
-  const twins = new Map()
-  for (const [light, dark] of Object.entries(DARK)) {
-    const packed = encode_rgba(color2rgba(light))
-    for (const spelling of [light, packed, packed >>> 0]) twins.set(spelling, dark)
-  }
-  colours.color2css = (colour, alpha) => color2css((classes.contains("dark") && twins.get(colour)) || colour, alpha)
-}
 
 function repaint() {
   for (const view of Bokeh.index.all_views()) {

@@ -4,6 +4,7 @@ import queue
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from dust_engine.errors import InputError
@@ -15,6 +16,14 @@ class Outcome(NamedTuple):
     seconds: float = 0.0  # of CPU, less compilation
 
 
+class Stage(NamedTuple):
+    """How far a long task says that it has got."""
+
+    done: float
+    total: float
+    doing: str
+
+
 class Batch(NamedTuple):
     """Calls of `function(shared, task)`. All of it must pickle, and `shared` goes once to each worker."""
 
@@ -22,6 +31,7 @@ class Batch(NamedTuple):
     shared: Any
     tasks: Sequence[Any]
     deliver: Callable[[tuple[int, Outcome] | Exception], None]  # an exception ends the batch
+    hear: Callable[[Stage], None] = lambda _: None
 
 
 class Workers(Protocol):
@@ -45,6 +55,7 @@ class Job:
         self.done = self.total = 0
         self.cpu_seconds = 0.0
         self.seconds_left: float | None = None  # of the tasks given so far
+        self.stage: Stage | None = None  # the last word from within a task
         self.cancelled = False
         self._news: queue.SimpleQueue[tuple[int, Outcome] | Exception] = queue.SimpleQueue()
 
@@ -70,7 +81,7 @@ class Job:
         pace = _Pace(kinds)
         self.total, self.seconds_left = self.total + len(tasks), None
         self._on_progress(self)
-        stop = self.workers.start(Batch(function, shared, tasks, news.put))
+        stop = self.workers.start(Batch(function, shared, tasks, news.put, partial(setattr, self, "stage")))
         try:
             for _ in tasks:
                 index, outcome = _next(news)

@@ -11,13 +11,14 @@ from dust_engine.errors import InputError
 from dust_engine.randomness import generator, stream_key
 from dust_engine.replay import Replay
 from dust_engine.sensors.counts import MOST_CAMERAS
+from dust_engine.settings import as_typed
 from dust_engine.studies.answer import Answer
 from dust_engine.studies.job import Job
 from dust_engine.studies.journal import Journal
 from dust_engine.studies.plan import Limits, Plan
 from dust_engine.studies.runs import Recipe
 from dust_engine.studies.sites import MOST_CANDIDATES, Covariances, Sites, covariances, greedy_order
-from dust_engine.studies.study import Study, as_typed
+from dust_engine.studies.study import Study
 from dust_engine.studies.sweep import Sweep
 from dust_engine.studies.table import Row, as_csv
 from dust_engine.studies.verdict import Checked, meets, rivals, verdict

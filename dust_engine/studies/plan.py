@@ -15,11 +15,12 @@ from dust_engine.recording import Recording
 from dust_engine.replay import Replay
 from dust_engine.scenario import Scenario
 from dust_engine.scores import Score
+from dust_engine.settings import as_typed
 from dust_engine.studies.inputs import Inputs, reading_of
 from dust_engine.studies.judges import EveryRowJudge, SameRowsJudge, Thinnings
 from dust_engine.studies.measure import ANY_SENSOR, USUAL, shared_measure, twin_scores
 from dust_engine.studies.runs import Recipe, Shared
-from dust_engine.studies.study import Study, as_typed
+from dust_engine.studies.study import Study
 
 THINNING_KEYS = ("data.every", "sensor.density", "sensor.cameras")
 _NOT_VARIED = {

@@ -14,7 +14,7 @@ from dust_engine import catalogue
 from dust_engine.data.packaged import find_file
 from dust_engine.errors import InputError
 from dust_engine.scenario import LARGEST_FILE, Scenario
-from dust_engine.settings import suggest
+from dust_engine.settings import as_typed, suggest
 from dust_engine.studies.ready import ready_studies
 
 MOST_REPEATS = 1_000
@@ -124,12 +124,6 @@ def join_values(values: Iterable[Any]) -> str:
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow(map(as_typed, values))
     return line.getvalue()
-
-
-def as_typed(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _parse(document: dict[str, Any], name: str, folder: Path) -> Study:

@@ -9,9 +9,9 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from dust_engine.results import as_text
+from dust_engine.data.wording import as_text
+from dust_engine.settings import as_typed
 from dust_engine.studies.measure import Measure
-from dust_engine.studies.study import as_typed
 
 Scores = Mapping[str, float]  # of one run, with its `readings`
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from dust_engine.settings import as_typed
 from dust_engine.studies.plan import Axis, Plan
-from dust_engine.studies.study import as_typed
 from dust_engine.studies.table import Row
 
 _EXTRAS = {"error_observed": "error where read", "error_same_rows": "error on same rows"}

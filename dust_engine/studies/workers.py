@@ -4,15 +4,17 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dust_engine.studies.job import Batch, Outcome, attempt, time_text
+from dust_engine.studies.job import Batch, Outcome, Stage, attempt, time_text
 
 TRIES = 3  # a task whose worker dies this often is taken to be the cause
 IDLE_SECONDS = 300  # then a worker gives its memory back
+TELLING_SECONDS = 0.2  # between reports of one stage
 NICENESS = 6  # live pages come first, yet a study is not starved while they play
 
 
@@ -126,10 +128,14 @@ class _Worker:
     def run(self, batch: Batch, index: int, longest: float | None) -> Outcome:
         self._pipe.send((None if self._holds is batch else batch[:2], batch.tasks[index]))
         self._holds = batch
-        if longest and not self._pipe.poll(longest):
-            self.killed = True
-            return Outcome(problem=f"It ran past the limit of {time_text(longest)} for one run here.")
-        return self._pipe.recv()
+        started = time.monotonic()
+        while True:
+            if longest and ((left := started + longest - time.monotonic()) < 0 or not self._pipe.poll(left)):
+                self.killed = True
+                return Outcome(problem=f"It ran past the limit of {time_text(longest)} for one run here.")
+            if not isinstance(news := self._pipe.recv(), Stage):
+                return news
+            batch.hear(news)
 
     def end(self) -> None:
         process, self.process, self._holds, self.killed = self.process, None, None, False
@@ -137,6 +143,24 @@ class _Worker:
             process.kill()
             process.join()
             self._pipe.close()
+
+
+class _Teller:
+    """A task's `Progress`, which reaches its job's `stage`. Outside a worker it does nothing."""
+
+    def __init__(self) -> None:
+        self.pipe: Any = None
+        self._last, self._doing, self._sending = 0.0, "", threading.Lock()
+
+    def __call__(self, done: float, total: float, doing: str) -> None:
+        with self._sending:
+            waited = time.monotonic() - self._last
+            if self.pipe and waited > TELLING_SECONDS * (doing == self._doing):
+                self._last, self._doing = time.monotonic(), doing
+                self.pipe.send(Stage(float(done), float(total), doing))
+
+
+tell = _Teller()
 
 
 def _serve(pipe: Any, low_priority: bool) -> None:
@@ -149,6 +173,7 @@ def _serve(pipe: Any, low_priority: bool) -> None:
         own = psutil.Process()
         own.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", own.nice() + NICENESS))
     work: Any = None
+    tell.pipe = pipe
     while True:
         try:
             new_work, task = pipe.recv()

@@ -1,0 +1,1 @@
+"""Judging a forecast of counts by place against what was later observed."""
