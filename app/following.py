@@ -9,14 +9,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from dust_engine.data.wording import counted
+from dust_engine.data.wording import as_text, counted
 from dust_engine.errors import InputError
 from dust_engine.estimates import estimate
 from dust_engine.feeds.feed import Feed
 from dust_engine.feeds.live import LiveExperiment
 from dust_engine.feeds.opening import open_feed
 from dust_engine.moment import Moment
-from dust_engine.results import as_text, clock_of, columns
+from dust_engine.results import clock_of, columns
 from dust_engine.scenario import Scenario
 
 QUIET = 5.0  # seconds between lines of status

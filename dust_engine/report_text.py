@@ -29,7 +29,7 @@ def number_text(value: float, digits: int = 4) -> str:
 def cells(table: Table, most: int) -> list[list[str]]:
     """The headings, and then up to `most` rows."""
     rows = _with_index(table.rows).head(most)
-    columns = [[str(heading), *_column_text(column)] for heading, column in rows.items()]
+    columns = [[str(heading).replace("_", " "), *_column_text(column)] for heading, column in rows.items()]
     return [list(line) for line in zip(*columns, strict=True)] or [[]]
 
 
@@ -83,15 +83,23 @@ def _with_index(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _column_text(column: pd.Series) -> list[str]:
-    numbers = [abs(cell) for cell in column if isinstance(cell, float | np.floating) and math.isfinite(cell)]
-    negligible = 1e-12 * max(numbers, default=0)  # what rounding leaves of a zero
+    """With the decimals that suit its middle number, and more for one that would lose its digits."""
+    sizes = np.array([abs(cell) for cell in column if isinstance(cell, float | np.floating)])
+    sizes = sizes[np.isfinite(sizes)]
+    negligible = 1e-12 * sizes.max(initial=0)  # what rounding leaves of a zero
+    sizes = sizes[sizes > negligible]
+    decimals = max(2 - math.floor(math.log10(np.median(sizes))), 0) if (sizes % 1).any() else 0
 
     def spelled(cell: Any) -> str:
         if isinstance(cell, bool | np.bool_):
             return "yes" if cell else "no"
-        if isinstance(cell, int | float | np.number):
-            return number_text(0.0 if abs(cell) < negligible else float(cell))
-        return "–" if cell is None or cell is pd.NA else str(cell)
+        if not isinstance(cell, int | float | np.number):
+            return "–" if cell is None or cell is pd.NA else str(cell)
+        if (size := abs(float(cell))) <= negligible:
+            return "0"
+        if isinstance(cell, int | np.integer) or decimals > 6 or not 10 <= size * 10**decimals < 1e6:
+            return number_text(float(cell), 2 if size * 10**decimals < 10 else 4)
+        return f"{cell:{',' * int(size >= 10_000)}.{decimals}f}"
 
     return list(map(spelled, column))
 

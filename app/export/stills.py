@@ -15,7 +15,7 @@ from dust_app.export.film import Film, Frame, parts_of
 from dust_app.export.layers import Layer
 from dust_app.export.picture import card_image, is_card
 from dust_app.export.words import words_of
-from dust_engine.results import as_text
+from dust_engine.data.wording import as_text
 
 Row = dict[str, Any]
 

@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 
 import panel as pn
 from bokeh.document import Document
-from bokeh.models import Column
 
 from dust_app.limits import allowed, check_room
 from dust_app.links import check_public, live_link
-from dust_app.markup import asset, render
+from dust_app.markup import render
 from dust_app.pages import Opening
 from dust_app.pages.upload import UploadedRun, UploadSheet
-from dust_app.plots import Updates, text
+from dust_app.plots import Updates
 from dust_app.reports.cards import Card, cards
 from dust_app.reports.document import report_html
+from dust_app.reports.grid import grid
 from dust_app.sharing import LONGEST_LINK
 from dust_app.study.analysis_form import AnalysisForm
 from dust_app.study.analysis_work import Finished, analysed
@@ -31,13 +31,6 @@ from dust_engine.request import LIVE, Request
 from dust_engine.scenario import Scenario
 from dust_engine.studies.inputs import file_keys
 from dust_engine.studies.job import Job
-
-_GRID = {
-    "display": "grid", "grid-template-columns": "repeat(auto-fill, minmax(min(100%, 24rem), 1fr))",
-    "grid-auto-rows": "max-content", "gap": "10px", "overflow": "hidden auto", "min-height": "0",
-}  # fmt: skip
-_CARD = {"background": "var(--card)", "border-radius": "12px", "padding": "8px 6px 4px", "min-width": "0"}
-_CARD["box-sizing"] = "border-box"
 
 
 def build(page: str, opening: Opening) -> pn.Template:
@@ -119,7 +112,7 @@ class AnalysisPage(WorkPage):
         if self._drawn is not finished:
             self._drawn, self._offers = finished, []
             try:
-                updates[self.main, "children"] = [_layout(self._cards(finished))]
+                updates[self.main, "children"] = [grid(self._cards(finished))]
             except Exception:
                 logging.getLogger(__name__).exception("A report could not be drawn")
                 self.problem = "The report could not be drawn. The server's log has the cause."
@@ -223,17 +216,3 @@ class AnalysisPage(WorkPage):
                 r"[\\/]+".join(map(re.escape, re.split(r"[\\/]", str(path.parent)))) + r"[\\/]+", "", words
             )
         return words
-
-
-def _layout(drawn: list[Card]) -> Column:
-    def placed(card: Card) -> Column:
-        words = text(card.html)
-        words.stylesheets = [*words.stylesheets, asset("report.css")]
-        styles = _CARD | {"grid-column": "1 / -1" if card.wide else "auto", "align-self": "stretch"}
-        return Column(
-            children=[words, *filter(None, [card.figure])], sizing_mode="stretch_width", styles=styles
-        )
-
-    return Column(
-        children=list(map(placed, drawn)), sizing_mode="stretch_both", styles=dict(_GRID), name="report"
-    )

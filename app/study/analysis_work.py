@@ -41,12 +41,15 @@ def analysed(job: Job, name: str, analysis: Analysis, inputs: Inputs, threads: i
 
 
 def _analyse(models: dict[str, bytes], task: _Task) -> Finished:
-    from dust_engine.scenario import Scenario
-
     tell(0, 1, "Starting")
     plugins.restore(models)
     analysis = catalogue.load("analysis", task.name).from_values(task.name, task.options)
-    report = analysis.run(Inputs(Scenario(*task.scenario) if task.scenario else None, task.files), tell)
+    scenario = None
+    if task.scenario:
+        from dust_engine.scenario import Scenario  # with numba, which an analysis of tables does without
+
+        scenario = Scenario(*task.scenario)
+    report = analysis.run(Inputs(scenario, task.files), tell)
     parts = [
         replace(one, rows=one.rows.head(KEPT_ROWS)) if isinstance(one, Table) else one for one in report.parts
     ]

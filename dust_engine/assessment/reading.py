@@ -37,19 +37,19 @@ def read_forecast(paths: Sequence[Path], chosen: Mapping[str, str]) -> tuple[For
     of_row, tracts = pd.factorize(ids(predictions, "tract"))
     runs = _runs(predictions, of_row, tracts)
 
-    def by_tract(key: str, names: Sequence[str], **checks: bool) -> np.ndarray | None:
+    def by_tract(key: str, names: Sequence[str]) -> np.ndarray | None:
         holders = [tables[name] for name in names if name in tables and key in tables[name].cells]
         if not holders:
             return None
         table = holders[0]
         if table is predictions:
-            return _once_each(table, key, amounts(table, key, **checks), of_row, len(tracts))
+            return _once_each(table, key, _values(table, key), of_row, len(tracts))
         refuse_duplicates(table, "tract")
         known = ids(table, "tract")
         if key not in PLACES:
             matched(table, "tract", tracts, predictions.name)
         values = np.empty(len(tracts))
-        values[of_row] = amounts(table, key, **checks)[matched(predictions, "tract", known, table.name)]
+        values[of_row] = _values(table, key)[matched(predictions, "tract", known, table.name)]
         return values
 
     base, observed = (by_tract(key, ("observations", "forecast")) for key in ("base", "observed"))
@@ -61,10 +61,7 @@ def read_forecast(paths: Sequence[Path], chosen: Mapping[str, str]) -> tuple[For
         )
     forecast = Forecast(tracts, base, observed, runs)
     for pair in PLACES[2:], PLACES[:2]:
-        x, y = (
-            by_tract(key, ("coordinates", "observations", "forecast"), signed=True, blanks=True)
-            for key in pair
-        )
+        x, y = (by_tract(key, ("coordinates", "positions", "observations", "forecast")) for key in pair)
         if x is not None and y is not None and np.isfinite(x + y).any():
             degrees = pair == PLACES[2:]
             if degrees and ((np.abs(x) > 360) | (np.abs(y) > 90)).any():
@@ -73,7 +70,8 @@ def read_forecast(paths: Sequence[Path], chosen: Mapping[str, str]) -> tuple[For
                 )
             forecast = replace(forecast, x=x, y=y, degrees=degrees)
             break
-    return forecast, tables.notes
+    unmapped = ["There is no error map, which needs the columns x and y, or lon and lat."]
+    return forecast, tables.notes + unmapped * (forecast.x is None)
 
 
 def _wanted(chosen: Mapping[str, str]) -> dict[str, Wanted]:
@@ -91,7 +89,8 @@ def _wanted(chosen: Mapping[str, str]) -> dict[str, Wanted]:
             columns(("tract", "predicted"), ("base", "observed", "run", *PLACES)), keep_others=True
         ),
         "observations": Wanted(columns(("tract", "observed"), ("base", *PLACES)), required=False),
-        "coordinates": Wanted(columns(("tract",), PLACES), required=False),
+        "coordinates": Wanted(columns(("tract", *PLACES[2:]), ()), required=False),
+        "positions": Wanted(columns(("tract", *PLACES[:2]), ()), required=False),
     }
 
 
@@ -102,7 +101,7 @@ def _runs(table: Table, of_row: np.ndarray, tracts: np.ndarray) -> np.ndarray:
         keys = ["predicted"]
         if re.fullmatch(r"predicted[ _]?1", table.headings["predicted"], re.IGNORECASE):
             keys += [key for key in table.headings if _RUN_COLUMN.fullmatch(key)]
-        return np.array([amounts(table, key) for key in keys])
+        return np.array([_values(table, key) for key in keys])
     refuse_duplicates(table, "tract", "run")
     run, names = pd.factorize(ids(table, "run"))
     if (short := np.bincount(run) < len(tracts)).any():
@@ -112,8 +111,19 @@ def _runs(table: Table, of_row: np.ndarray, tracts: np.ndarray) -> np.ndarray:
             f"{listed(lacking)}. Every run needs the same tracts."
         )
     runs = np.empty((len(names), len(tracts)))
-    runs[run, of_row] = amounts(table, "predicted")
+    runs[run, of_row] = _values(table, "predicted")
     return runs
+
+
+def _values(table: Table, key: str) -> np.ndarray:
+    values = amounts(table, key, signed=key in PLACES, blanks=True)
+    if key not in PLACES and (blank := np.isnan(values)).any():
+        row = int(blank.argmax())
+        raise InputError(
+            f"{table.name}, line {table.cells.index[row]}, column {quoted(table.headings[key])} is blank, so "
+            f"tract {quoted(ids(table, 'tract')[row])} is unmatched. Fill it in, or leave the tract out."
+        )
+    return values
 
 
 def _once_each(table: Table, key: str, values: np.ndarray, of_row: np.ndarray, count: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from dust_engine.data.workbook import sheet_texts
 from dust_engine.errors import InputError
 
 MOST_TABLES = 200  # each is searched for a header
+_TOTAL = re.compile(r"(?i)((grand )?total(s|e| g[eé]n[eé]ral)?|totaal|sum(me|a|ma)?|gesamt\w*|razem):?")
 LARGEST = 1e15  # past this, squares lose all precision and counts are not whole
 
 
@@ -59,8 +60,11 @@ def read_tables(paths: Sequence[Path], wanted: Mapping[str, Wanted]) -> TableSet
     with tempfile.TemporaryDirectory() as scratch:
         sources = list(_sources(paths, Path(scratch), found.unused))
         claims: dict[str, list[tuple[bool, _Source]]] = {}
+        required = [name for name, table in wanted.items() if table.required]
         for source in sources:
-            if kind := _kind(source, wanted):
+            if len(sources) == len(required) == 1:
+                claims[required[0]] = [(True, source)]
+            elif kind := _kind(source, wanted):
                 claims.setdefault(kind[0], []).append((kind[1], source))
             else:
                 found.unused.append(source.name)
@@ -217,8 +221,19 @@ def _read(source: _Source, wanted: Wanted) -> Table:
         table = read_table(source.content, columns, wanted.keep_others)
     else:
         table = table_of_text(source.name, source.content, header, columns, wanted.keep_others)
+    _drop_total(table, [key for key, column in wanted.columns.items() if not column.numeric])
     settle_marks(table, [key for key in table.headings if key not in columns or wanted.columns[key].numeric])
     return table
+
+
+def _drop_total(table: Table, labels: list[str]) -> None:
+    """A spreadsheet's sum under the table would count as one more place, and a huge one."""
+    for key in labels if len(table.cells) > 2 else ():
+        last = table.cells[key].iloc[-1] if key in table.cells else ""
+        if _TOTAL.fullmatch(str(last).strip()) and (table.cells[key] == last).sum() == 1:
+            table.notes.append(f"{table.name}: left out the total on line {table.cells.index[-1]}.")
+            table.cells = table.cells.iloc[:-1]
+            return
 
 
 def _refuse_missing(name: str, wanted: Wanted, spare: list[_Source]) -> None:

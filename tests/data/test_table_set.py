@@ -90,7 +90,7 @@ def test_any_locale_gives_the_clean_result(tmp_path, text):
         ({"a": ZONES, "b": TRIPS + "011,007,1\n"}, "b.csv, line 3, column 'from': '011' is unmatched"),
         ({"a": "zone;homes\n1;4.788\n2;1.250\n"}, "ambiguous"),
         ({"a": ZONES, "b": ZONES}, "could both be the zones table"),
-        ({"b": TRIPS}, "The zones table is missing"),
+        ({"b": TRIPS, "c": "p,q\n1,2\n"}, "The zones table is missing"),
         ({"zones": "zone,houses\n1,2\n"}, "no column 'homes'"),
     ],
 )
