@@ -55,7 +55,7 @@ class ZoneModel:
             design = self._design(then | variables.nearby(self.before, self.after, known))
             for row, penalty in enumerate(PENALTIES):
                 fitted = self._fit(design, known, penalty)
-                held_out[row, ~known] = sum(self._terms(fitted, design, self.before))[~known]
+                held_out[row, ~known] = self._terms(fitted, design, self.before).sum(axis=0)[~known]
         held_out = _scaled(held_out, self.after.sum())
         best = int(np.argmin([rmse(row, self.after) for row in held_out]))
         self.penalty, self.held_out = PENALTIES[best], held_out[best]
@@ -79,7 +79,7 @@ class ZoneModel:
         for step in range(1, steps + 1):
             design = self._design(self.variables.at(self.base, totals) | self._nearby)
             reached = self.after.sum() + (total - self.after.sum()) * step / steps
-            modelled = _scaled(sum(self._terms(self.coefficients, design, totals)), reached)
+            modelled = _scaled(self._terms(self.coefficients, design, totals).sum(axis=0), reached)
             share = carry_over**step * periods / steps
             totals = share * modelled + (1 - share) * _scaled(totals, reached)
         return Outlook(totals, *self._band(totals, carry_over, periods))
@@ -114,7 +114,7 @@ class ZoneModel:
         weights, room = self._weights * known, np.maximum(self.variables.room(self.before), 1e-300)
 
         def misses(flat: np.ndarray) -> np.ndarray:
-            later = sum(self._terms(flat.reshape(2, -1), design, self.before))
+            later = self._terms(flat.reshape(2, -1), design, self.before).sum(axis=0)
             return np.concatenate([weights * (later - self.after), ridge.ravel() * flat])
 
         def slopes(flat: np.ndarray) -> np.ndarray:

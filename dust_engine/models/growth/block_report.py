@@ -52,7 +52,7 @@ def block_report(
     tracts |= {"households": outlook.tracts.ravel(), "low": low.ravel(), "high": high.ravel()}
     report.parts += [
         _trajectories(records, years, outlook, low, high),
-        Table("Coefficients", "coefficients", found.table(), "Give it with the other tables to reuse it."),
+        Table("Coefficients", "coefficients", found.table(), "Give it with the rest to reuse it."),
         Table("Tracts by year", "tracts-by-year", pd.DataFrame(tracts), "Households, with 90% bands."),
         Table("Blocks by year", "blocks-by-year", _blocks(region, years, outlook), "Means of the runs."),
     ]
@@ -96,6 +96,6 @@ def _blocks(region: Region, years: np.ndarray, outlook: Outlook) -> pd.DataFrame
     return pd.DataFrame({
         "year": years.repeat(len(region.blocks)), "block": np.tile(region.blocks, len(years)),
         "tract": np.tile(region.tracts[region.tract_of], len(years)),
-        **{f"households {name}": counts.round(2) for name, counts in zip(region.segments, homes, strict=True)},
+        **{f"households {name}": part.round(2) for name, part in zip(region.segments, homes, strict=True)},
         "units": dwellings.round(2), "price": np.exp(log_price),
     })  # fmt: skip

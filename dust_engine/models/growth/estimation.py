@@ -35,6 +35,15 @@ class Estimates:
     errors: dict[str, float] = field(default_factory=dict)  # where estimated and identified
     unidentified: dict[str, str] = field(default_factory=dict)  # why
     notes: list[str] = field(default_factory=list)
+    covariances: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict)  # of each logit
+
+    def drawn(self, rng: np.random.Generator) -> dict[str, float]:
+        """Other coefficients of choice that the data would allow."""
+        values: dict[str, float] = {}
+        for names, covariance in self.covariances.items():
+            draws = rng.multivariate_normal([self.values[name] for name in names], covariance, method="eigh")
+            values |= dict(zip(names, draws.tolist(), strict=True))
+        return values
 
     def add(self, group: str, names: Iterable[str], values: np.ndarray, errors: np.ndarray) -> None:
         for name, value, error in zip(names, values.tolist(), errors.tolist(), strict=True):
@@ -120,7 +129,11 @@ def _location(records: Records, segment: int, group: str, names: list[str], foun
     turns = []
     for year in records.past:
         staying = (year.start.households - year.removed - year.vacated).sum(axis=0)
-        vacant = year.start.dwellings + np.bincount(*year.projects.T, minlength=len(staying)) - staying
+        vacant = (
+            year.start.dwellings
+            + np.bincount(year.projects[:, 0], year.projects[:, 1], len(staying))
+            - staying
+        )
         blocks = year.moves[:, 1]
         turns.append((year.start, vacant, blocks, np.ones(len(blocks)), year.moves[:, 0] == segment))
     _fit(group, names, _choices(records, group, names, turns, lambda vacant: vacant), found)
@@ -187,6 +200,7 @@ def _fit(group: str, names: list[str], choices: Choices | None, found: Estimates
         raise NoConvergenceError(f"The logit for {group} had not converged after {fit.iterations} steps.")
     found.add(group, fit.names, fit.values, fit.errors)
     found.name_unidentified(group, fit.unidentified)
+    found.covariances[tuple(f"{group}: {name}" for name in fit.names)] = fit.covariance
 
 
 def _price(records: Records, found: Estimates) -> None:

@@ -21,7 +21,9 @@ def made_up_records(truth: Growth, seed: int, years: int = YEARS) -> Records:
     region, past = made_up(truth.households, truth.region, tuple(truth.typed_coefficients.items()))
     ahead = range(region.year + 1, region.year + years + 1)
     simulator = Simulator(region, truth.behaviour, truth.growth, truth.vacancy)
-    future = simulator.years(years, stream_key(seed, "truth"), truth.appeal_spread)
+    key = stream_key(seed, "truth")
+    appeal = truth.appeal_spread * generator(key, "appeal").standard_normal(len(region.tracts))
+    future = simulator.years(years, key, appeal)
     observed = {
         year: 1.0 * region.tract_households(stock) for year, (stock, _) in zip(ahead, future, strict=True)
     }

@@ -44,7 +44,7 @@ def made_up(
 ) -> tuple[Region, list[Year]]:
     """A region of about this many households, and its last years. No tract had hidden appeal in them."""
     region = _founded(households, generator(seed, "region"))
-    behaviour = Behaviour.from_named(region, BEHAVIOUR.named(SEGMENTS) | dict(changes))
+    behaviour = BEHAVIOUR.changed(region, dict(changes))
     simulator, stock = Simulator(region, behaviour, GROWTH, VACANCY), region.stock.copy()
     past, no_appeal = [], np.zeros(len(region.tracts))
     for year in range(region.year + 1, BASE_YEAR + 1):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from dust_engine.models.growth.made_up import BEHAVIOUR, GROWTH, USUAL_HOUSEHOLD
 from dust_engine.models.growth.region import Behaviour, Region, Stock
 from dust_engine.models.growth.simulation import Simulator, year_key
 from dust_engine.randomness import generator
+from dust_engine.recording import DataSettings, Recording
 from dust_engine.settings import integer, number, text
 from dust_engine.state import Field, Schema, State
 from dust_engine.threads import share_out
@@ -31,6 +32,14 @@ TRACT_FIELDS = (
 WORTH_THREADS = 3_000  # blocks; below this a year is mostly Python
 
 
+class TractSettings(DataSettings):
+    every = number(
+        0, 0, 100, "Years between the counts that are used; 0 uses all. The rest score the run.", "years",
+        label="Use counts every", live=True, slider=(0, 10, 1),
+    )  # fmt: skip
+    forget = number(1e9, 1e3, 1e9, "A tract is never dropped, however long it goes uncounted.", "years")
+
+
 class Growth(Model):
     """A filter moves a tract's totals and its appeal. `repair` shares the totals out among its blocks."""
 
@@ -40,6 +49,12 @@ class Growth(Model):
     agent_words = ("tract", "tracts")
     metric = "rmse"
     permanent = True
+    data_settings = TractSettings
+    replay_defaults: ClassVar[Mapping[str, Any]] = {
+        "sensor.name": "counts",
+        "sensor.density": 1.0,
+        "sensor.noise": 10.0,
+    }
 
     households = integer(
         USUAL_HOUSEHOLDS, 2_000, 2_000_000, "Households in the made-up region. A tract holds about 430.",
@@ -66,9 +81,13 @@ class Growth(Model):
     def city(self) -> Region:
         return made_up(self.households, self.region)[0]
 
+    @property
+    def usual_behaviour(self) -> Behaviour:
+        return BEHAVIOUR
+
     @cached_property
     def behaviour(self) -> Behaviour:
-        return Behaviour.from_named(self.city, BEHAVIOUR.named(self.city.segments) | self.typed_coefficients)
+        return self.usual_behaviour.changed(self.city, self.typed_coefficients)
 
     @property
     def typed_coefficients(self) -> dict[str, float]:
@@ -151,6 +170,17 @@ class Growth(Model):
     def redraw(self, state: State, slots: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
         fresh = self.appeal_spread * rng.standard_normal(chosen.shape)
         state["appeal"][slots] = np.where(chosen, fresh, state["appeal"][slots])
+
+    def read(self, files: Sequence[Path], data: DataSettings) -> Recording:
+        from dust_engine.models.growth.counted import read_counts  # which builds on this class
+
+        return read_counts(files)
+
+    def fitted_to(self, recording: Recording) -> Any:
+        from dust_engine.models.growth.counted import CountedGrowth, TractCounts
+
+        assert isinstance(recording, TractCounts)
+        return CountedGrowth(recording.records, **self.as_values())
 
     def calibration_report(
         self, scenario: "Scenario", files: Sequence[Path], progress: "Progress"

@@ -8,7 +8,7 @@ from dust_engine.analysis import Progress, quietly
 from dust_engine.errors import InputError
 from dust_engine.models.growth.region import Region
 from dust_engine.models.growth.simulation import Simulator
-from dust_engine.randomness import stream_key
+from dust_engine.randomness import generator, stream_key
 
 MOST_HOUSEHOLD_YEARS = 2e10  # over all runs: a few minutes
 MOST_KEPT = 5e7  # numbers
@@ -48,8 +48,9 @@ def look_ahead(
     blocks[0] = np.vstack(region.stock)
     for run in range(runs):
         progress(run, runs, "Running the years")
-        for doubted, spread in enumerate((0, appeal_spread)):
-            future = simulator.years(years, stream_key(seed, "outlook", run), spread)
+        appeal = appeal_spread * generator(seed, "appeal", run).standard_normal(len(region.tracts))
+        for doubted in 0, 1:
+            future = simulator.years(years, stream_key(seed, "outlook", run), doubted * appeal)
             for year, (stock, homeless) in enumerate(future, 1):
                 tracts[doubted, run, year] = region.tract_households(stock)
                 if not doubted:

@@ -12,16 +12,19 @@ from dust_engine.analysis import Progress
 from dust_engine.errors import InputError
 from dust_engine.models.growth.covariates import flattened
 from dust_engine.models.growth.estimation import Estimates, behaviour_of
-from dust_engine.models.growth.made_up import DECAY
+from dust_engine.models.growth.made_up import DECAY, USUAL_HOUSEHOLDS
 from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.outlook import check_work
 from dust_engine.models.growth.region import ACCESS, Region
 from dust_engine.models.growth.simulation import Simulator
 from dust_engine.models.growth.tables import read_records
-from dust_engine.randomness import stream_key
+from dust_engine.randomness import generator, stream_key
 from dust_engine.what_if import Futures, Outcome, Proposal
 
 BATCH = 2_000_000  # distances held at once
+# Who moves where soon differs between the two futures by chance alone. So a draw is the mean of several
+# runs, as many as fit in this many household-years.
+USUAL_WORK, MOST_REPEATS = 400_000_000, 10
 
 
 class GrowthPlanner:
@@ -29,11 +32,11 @@ class GrowthPlanner:
         self.model, self.seed, self.notes = model, seed, []
         if files:
             records = read_records(files)
-            self.region, (self.behaviour, found) = records.region, behaviour_of(records, model.price_only)
+            region, (self.behaviour, found) = records.region, behaviour_of(records, model.price_only)
             self.notes = found.warnings + found.notes + records.notes
         else:
-            self.region, self.behaviour, found = model.city, model.behaviour, Estimates()
-        region, self._unidentified = self.region, found.unidentified
+            region, self.behaviour, found = model.city, model.behaviour, Estimates()
+        self.region, self._found = region, found
         self.names, self.places, self.degrees = list(region.tracts), region.tract_places, region.degrees
         self._access = next((name for name in region.covariates if name.casefold() in ACCESS), "")
         self.levers = ("travel", "link", "jobs", "floorspace") if self._access else ("floorspace",)
@@ -48,23 +51,26 @@ class GrowthPlanner:
         return {"link": "; ".join(self.names[stop] for stop in dict.fromkeys(stops))}
 
     def futures(self, proposal: Proposal, draws: int, progress: Progress) -> Futures:
-        region, model, notes = self.region, self.model, []
-        check_work(region, 2 * draws, proposal.years, model.growth)
-        changed = self._changed(proposal, notes)
-        both = [Simulator(one, self.behaviour, model.growth, model.vacancy) for one in (region, changed)]
-        found, homeless = np.empty((3, 2, draws, len(region.tracts))), np.zeros(2)
+        region, model = self.region, self.model
+        notes: list[str] = []
+        work = 2 * draws * proposal.years * max(region.stock.households.sum(), USUAL_HOUSEHOLDS)
+        repeats = int(np.clip(USUAL_WORK // work, 1, MOST_REPEATS))
+        check_work(region, 2 * draws * repeats, proposal.years, model.growth)
+        regions = region, self._changed(proposal, notes)
+        found, homeless = np.zeros((3, 2, draws, len(region.tracts))), np.zeros(2)
         for draw in range(draws):
             progress(draw, draws, "Running both futures")
-            key = stream_key(self.seed, "what if", draw)
-            for side, simulator in enumerate(both):
-                *_, (stock, unplaced) = simulator.years(proposal.years, key, model.appeal_spread)
-                prices = region.by_tract(np.exp(stock.log_price)) / np.bincount(region.tract_of)
-                found[:, side, draw] = (
-                    region.tract_households(stock),
-                    region.by_tract(stock.dwellings),
-                    prices,
-                )
-                homeless[side] += unplaced / draws
+            rng = generator(self.seed, "what if", draw)
+            appeal = model.appeal_spread * rng.standard_normal(len(region.tracts))
+            behaviour = self.behaviour.changed(region, self._found.drawn(rng) | model.typed_coefficients)
+            both = [Simulator(one, behaviour, model.growth, model.vacancy) for one in regions]
+            for repeat, side in np.ndindex(repeats, 2):
+                key = stream_key(self.seed, "what if", draw, repeat)
+                *_, (stock, unplaced) = both[side].years(proposal.years, key, appeal)
+                prices = np.exp(stock.log_price) / np.bincount(region.tract_of)[region.tract_of]
+                measures = np.array([stock.households.sum(axis=0), stock.dwellings, prices])
+                found[:, side, draw] += region.by_tract(measures) / repeats
+                homeless[side] += unplaced / (draws * repeats)
         if homeless.any():
             notes.append(
                 f"Zoning leaves {homeless[0]:,.0f} households with no dwelling in the baseline, and "
@@ -72,14 +78,13 @@ class GrowthPlanner:
             )
         labels = ("households", "dwellings", "price")
         outcomes = [
-            Outcome(name, *pair, adds_up=name != "price") for name, pair in zip(labels, found, strict=True)
+            Outcome(name, pair[0], pair[1], name != "price") for name, pair in zip(labels, found, strict=True)
         ]
         notes.append(
             f"Both futures are of {region.year + proposal.years}, and have the same regional total to house."
         )
-        return Futures(
-            outcomes, "each tract's hidden appeal, and chance in moving and building", notes + self.notes
-        )
+        varied = "the estimates, " * bool(self._found.covariances) + "each tract's hidden appeal and chance"
+        return Futures(outcomes, varied + f" in a mean of {repeats} runs" * (repeats > 1), notes + self.notes)
 
     def _changed(self, proposal: Proposal, notes: list[str]) -> Region:
         region, inside = self.region, proposal.zones[self.region.tract_of]
@@ -89,7 +94,7 @@ class GrowthPlanner:
             notes.append("Nothing is demolished, so zoning never falls below what stands.")
         if not proposal.link and proposal.travel == proposal.jobs == 1:
             return changed
-        for name, why in self._unidentified.items():
+        for name, why in self._found.unidentified.items():
             if name.startswith("location") and name.endswith(f": {self._access}"):
                 raise InputError(
                     f"The data cannot identify '{name}', so a change of access has no answer: {why}."

@@ -43,6 +43,9 @@ class Behaviour:
         groups["moving rate"] = dict(zip(segments, self.rates.tolist(), strict=True))
         return {f"{group}: {name}": value for group, row in groups.items() for name, value in row.items()}
 
+    def changed(self, region: "Region", values: Mapping[str, float]) -> "Behaviour":
+        return self.from_named(region, self.named(region.segments) | dict(values))
+
     @classmethod
     def from_named(cls, region: "Region", values: Mapping[str, float]) -> "Behaviour":
         def built(values: Mapping[str, float]) -> "Behaviour":

@@ -17,7 +17,7 @@ from dust_engine.models.growth.region import (
     Region,
     Stock,
 )
-from dust_engine.randomness import generator, stream_key
+from dust_engine.randomness import stream_key
 
 NO_LOG = np.empty((0, 2), np.int64)
 
@@ -86,10 +86,9 @@ class Simulator:
         log_price += self.behaviour.adjustment * (hedonic - log_price)
         return Events(removed, vacated, projects[:, 1], moves, int(seekers.sum()) - placed)
 
-    def years(self, count: int, key: int, appeal_spread: float = 0) -> Iterator[tuple[Stock, int]]:
+    def years(self, count: int, key: int, appeal: np.ndarray) -> Iterator[tuple[Stock, int]]:
         """One run from the base year: each later year's stock, which is reused, and how many had no home."""
         stock = self.region.stock.copy()
-        appeal = appeal_spread * generator(key, "appeal").standard_normal(len(self.region.tracts))
         for tick in range(1, count + 1):
             yield stock, self.pass_year(stock, appeal, self.region.year + tick, year_key(key, tick)).unplaced
 

@@ -54,7 +54,8 @@ def tract_report(forecast: TractForecast) -> Report:
     if places is not None and (there := ~np.isnan(places).any(axis=1)).any():
         rows[["lon", "lat"] if degrees else ["x", "y"]] = places
         change = ZoneMap(
-            "Forecast change", places[there, 0], places[there, 1], (predicted - base)[there], list(names[there]),
+            "Forecast change", places[there, 0], places[there, 1], (predicted - base)[there],
+            list(names[there]),
             explanation="Faint where the 90% band includes no change.",
             signed=True, sure=((low > base) | (high < base))[there], degrees=degrees,
         )  # fmt: skip
