@@ -28,6 +28,11 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no array, and so need not count references to those that it hands on."""
+    return _compile(function, _nrt=False)
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """A small function that kernels call at no cost."""
     return _numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function)

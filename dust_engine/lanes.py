@@ -212,6 +212,11 @@ def store(array: Any, start: Any, value: Any) -> None:
     """The reverse of `load`."""
 
 
+def prefetch(array: Any, start: Any) -> None:
+    """Ask for an element's cache line ahead of its use. Any index is harmless."""
+
+
+type_callable(prefetch)(lambda _: lambda array, start: types.none)
 type_callable(fill)(lambda _: lambda width, value: Lanes(value, len(width)))
 type_callable(load)(lambda _: lambda width, array, start: Lanes(array.dtype, len(width)))
 type_callable(store)(lambda _: lambda array, start, value: types.none)
@@ -231,6 +236,16 @@ def _fill(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address = _address(context, builder, signature.args[1], values[1], values[2], signature.return_type)
     return builder.load(address, align=4)
+
+
+@lower_builtin(prefetch, types.Array, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    declared = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(declared, [address, _INT(0), _INT(3), _INT(1)])  # to read, to keep, as data
+    return context.get_dummy_value()
 
 
 @lower_builtin(store, types.Array, types.Integer, Lanes)

@@ -6,7 +6,7 @@ against the walls, whatever caused it, and the aim is put back.
 
 import numpy as np
 
-from dust_engine.compiled import inline
+from dust_engine.compiled import inline, lean_kernel
 from dust_engine.lanes import any_lane, fill
 from dust_engine.models.station.fields import AIM_X, AIM_Y, LEFT, SINCE, X, Y
 from dust_engine.models.station.kernel import ONE_LANE, walk
@@ -22,7 +22,6 @@ from dust_engine.models.station.walls import (
     cell_of,
     clearance,
     direction,
-    lean_kernel,
     length_of,
     nearest_point,
     way,

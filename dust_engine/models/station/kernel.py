@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from dust_engine.compiled import inline, kernel
+from dust_engine.compiled import inline, kernel, lean_kernel
 from dust_engine.lanes import (
     any_lane,
     count_lanes,
     fill,
     lane_numbers,
     load,
-    multiply_add,
+    prefetch,
     smaller,
     smallest,
     store,
@@ -24,6 +24,7 @@ from dust_engine.lanes import (
 from dust_engine.models.station.fields import AIM_X, AIM_Y, DRIFT_X, DRIFT_Y, GONE, LEFT, SINCE, SPEED, X, Y
 from dust_engine.models.station.neighbours import (
     LONGEST_SPAN,
+    LOOK_AHEAD,
     build_grid,
     count_candidates,
     list_neighbours,
@@ -39,8 +40,8 @@ from dust_engine.models.station.rule import (
     has_arrived,
     land,
     rounding,
+    set_course,
     sidestep,
-    unit_vector,
     wander,
     within,
 )
@@ -117,6 +118,7 @@ def _walk_block(
     slots = _slots_in_play(agents, first, members, end)
     groups = -(-members // len(lanes))
     crowd = _copy_in(lanes, agents, slots, first, members, groups)
+    scratch = np.empty(groups * FIELDS * len(lanes), np.float32), np.empty(groups * len(lanes), np.int32)
     steps, tick = 0, start
     while tick < end:
         # A wanderer's stride changes with every tick, so no search outlasts one.
@@ -124,14 +126,14 @@ def _walk_block(
         people, boxes, strides = _box_everyone(lanes, crowd, groups, len(slots), last, rules)
         span = min(worthwhile_span(boxes, strides, groups, rules.separation), last - tick)
         widen(boxes, strides, span, rules.separation + span * rounding(rules))
-        grid = build_grid(boxes, rules.width, rules.height)
+        grid = build_grid(boxes, people, rules.width, rules.height)
         candidates = count_candidates(grid, boxes)
         if len(lanes) > 1 and not _sharing_pays(candidates, len(people), members, span):
             break
-        starts, neighbours = list_neighbours(grid, boxes, people, candidates)
+        lists = list_neighbours(grid, boxes, people, candidates)
         for _ in range(span):
             moment = (tick, tick + 1 if ends_tick else tick, mix(key, tick), first)
-            steps += _move_everyone(lanes, crowd, groups, slots, people, starts, neighbours, moment, rules)
+            steps += _move_everyone(lanes, crowd, groups, slots, people, lists, scratch, moment, rules)
             tick += 1
     _copy_out(lanes, agents, slots, first, members, groups, crowd)
     return tick - start, steps
@@ -231,17 +233,9 @@ def _copy_out(
 
 @inline
 def _course(lanes: tuple, crowd: np.ndarray, at: int, rules: Rules) -> tuple:
-    """A walker: their place, their heading and their longest stride."""
-    x, y, speed = _get(lanes, crowd, at, X), _get(lanes, crowd, at, Y), _get(lanes, crowd, at, SPEED)
-    heading_x, heading_y, _ = unit_vector(
-        _get(lanes, crowd, at, AIM_X) - x, _get(lanes, crowd, at, AIM_Y) - y
-    )
-    if rules.drift_kick > 0:
-        heading_x, heading_y, speed = unit_vector(
-            multiply_add(speed, heading_x, _get(lanes, crowd, at, DRIFT_X)),
-            multiply_add(speed, heading_y, _get(lanes, crowd, at, DRIFT_Y)),
-        )
-    return x, y, heading_x, heading_y, speed * rules.seconds
+    # A branch in a function that is handed an array makes numba count references, in the hottest loop.
+    place, aim = _pair(lanes, crowd, at, X), _pair(lanes, crowd, at, AIM_X)
+    return set_course(place, aim, _get(lanes, crowd, at, SPEED), _pair(lanes, crowd, at, DRIFT_X), rules)
 
 
 @kernel
@@ -278,15 +272,15 @@ def _random_bits(lanes: tuple, tick_key: int, slot: int, draw: int, first_member
     return bits ^ (bits >> 16)
 
 
-@kernel
+@lean_kernel
 def _move_everyone(
     lanes: tuple,
     crowd: np.ndarray,
     groups: int,
     slots: np.ndarray,
     people: np.ndarray,
-    starts: np.ndarray,
-    neighbours: np.ndarray,
+    lists: tuple,
+    scratch: tuple,
     moment: tuple,
     rules: Rules,
 ) -> int:
@@ -294,10 +288,7 @@ def _move_everyone(
     tick, after, key, first = moment
     now, later = np.float32(tick), np.float32(after)
     groups = groups if len(lanes) > 1 else 1
-    plans, blocked = (
-        np.empty(groups * FIELDS * len(lanes), np.float32),
-        np.empty(groups * len(lanes), np.int32),
-    )
+    (starts, neighbours), (plans, blocked) = lists, scratch
     steps = 0
     for index, person in enumerate(people):
         for group in range(groups):
@@ -314,6 +305,8 @@ def _move_everyone(
             # Those earlier in the order have had their turn, and may just have appeared.
             neighbour = neighbours[entry]
             moved = neighbour < person
+            if len(lanes) == 1:
+                prefetch(crowd, _at(lanes, groups, neighbours[entry + np.uint64(LOOK_AHEAD)], 0))
             for group in range(groups):
                 other, plan = _at(lanes, groups, neighbour, group), _at(lanes, groups, 0, group)
                 began = _pair(lanes, crowd, other, START_X * moved)

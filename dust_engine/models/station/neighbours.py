@@ -14,6 +14,7 @@ from dust_engine.compiled import inline, kernel
 # A box is (left, bottom, −right, −top), so that each side is a minimum.
 STANDING, REACH = 0, 4
 LONGEST_SPAN = 10  # ticks
+LOOK_AHEAD = 12  # entries of a list, which has as many to spare
 
 
 class Grid(NamedTuple):
@@ -66,7 +67,7 @@ def _longest(strides: np.ndarray) -> float:
 
 
 @kernel
-def build_grid(boxes: np.ndarray, width: float, height: float) -> Grid:
+def build_grid(boxes: np.ndarray, people: np.ndarray, width: float, height: float) -> Grid:
     """Sort standing boxes into every cell that they touch. Cells and entries grow linearly with people."""
     squared_sides = 0.0
     for person in range(len(boxes)):
@@ -94,7 +95,7 @@ def build_grid(boxes: np.ndarray, width: float, height: float) -> Grid:
             for column in range(left, right + 1):
                 place = np.uint64(row * columns + column)
                 starts[place] -= 1
-                entries[starts[place]] = person
+                entries[starts[place]] = people[person]
                 for side in range(4):
                     entry_boxes[starts[place], side] = boxes[person, STANDING + side]
     return Grid(per_metre, columns, rows, starts, entries, entry_boxes)
@@ -115,29 +116,31 @@ def count_candidates(grid: Grid, boxes: np.ndarray) -> int:
 @kernel
 def list_neighbours(grid: Grid, boxes: np.ndarray, people: np.ndarray, candidates: int) -> tuple:
     """[box + 1] where each list starts, and the lists: the `people` who stand within reach, each once."""
-    starts, lists = np.zeros(len(boxes) + 1, np.uint64), np.empty(candidates + 1, np.uint32)
-    found, seen_by = np.empty(len(grid.people) + 1, np.uint32), np.full(len(boxes), len(boxes), np.uint32)
+    starts, lists = np.zeros(len(boxes) + 1, np.uint64), np.empty(candidates + 1 + LOOK_AHEAD, np.uint32)
+    straddling = len(grid.people) > len(boxes)
+    seen_by = np.full(people[-1] + 1 if straddling else 0, len(boxes), np.uint32)
     listed = np.uint64(0)
     for person in range(len(boxes)):
         left, bottom, right, top = cell_span(boxes, person, REACH, grid.per_metre, grid.columns, grid.rows)
         west, south = -boxes[person, REACH], -boxes[person, REACH + 1]
         east, north = -boxes[person, REACH + 2], -boxes[person, REACH + 3]
-        count = np.uint64(0)
+        own = people[person]
         for row in range(bottom, top + 1):
             first = np.uint64(row * grid.columns + left)
             for entry in range(grid.starts[first], grid.starts[first + np.uint64(right + 1 - left)]):
-                found[count] = grid.people[entry]
-                count += np.uint64(
+                lists[listed] = other = grid.people[entry]
+                listed += np.uint64(
                     (grid.boxes[entry, 0] <= east)
                     & (grid.boxes[entry, 1] <= north)
                     & (grid.boxes[entry, 2] <= west)
                     & (grid.boxes[entry, 3] <= south)
+                    & (other != own)
                 )
-        seen_by[person] = person
-        for index in range(count):
-            other = found[index]
-            lists[listed] = people[other]
-            listed += np.uint64(seen_by[other] != person)
-            seen_by[other] = person
+        if straddling:  # a box that lies in several cells was found in each
+            found, listed = listed, starts[person]
+            for index in range(listed, found):
+                lists[listed] = other = lists[index]
+                listed += np.uint64(seen_by[other] != person)
+                seen_by[other] = person
         starts[person + 1] = listed
     return starts, lists

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dust_engine.compiled import inline, kernel
+from dust_engine.compiled import inline, kernel, lean_kernel
 from dust_engine.models.station.detours import piece_under
 from dust_engine.models.station.fields import AIM_X, AIM_Y, DRIFT_X, DRIFT_Y, SPEED, X, Y
 from dust_engine.models.station.hall import EXIT
 from dust_engine.models.station.routes import NOWHERE, Routes, waypoint
-from dust_engine.models.station.walls import Walls, cell_of, clearance, lean_kernel, length_of, onto_floor
+from dust_engine.models.station.walls import Walls, cell_of, clearance, length_of, onto_floor
 
 # A reading says much about the direction of someone's aim, and little about how far off it is.
 RANGE_WEIGHT = 0.02

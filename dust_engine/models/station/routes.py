@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from dust_engine.compiled import inline, kernel
+from dust_engine.compiled import inline, kernel, lean_kernel
 from dust_engine.models.station.walls import (
     CLEAR,
     TIGHT,
@@ -17,7 +17,6 @@ from dust_engine.models.station.walls import (
     cell_of,
     centre_of,
     clearance,
-    lean_kernel,
     length_of,
     way,
 )

@@ -50,6 +50,17 @@ def unit_vector(x: Any, y: Any) -> tuple[Any, Any, Any]:
 
 
 @inline
+def set_course(place: Any, aim: Any, speed: Any, drift: Any, rules: Rules) -> tuple:
+    """A walker: their place, their heading and their longest stride."""
+    heading_x, heading_y, _ = unit_vector(aim[0] - place[0], aim[1] - place[1])
+    if rules.drift_kick > 0:
+        heading_x, heading_y, speed = unit_vector(
+            multiply_add(speed, heading_x, drift[0]), multiply_add(speed, heading_y, drift[1])
+        )
+    return place[0], place[1], heading_x, heading_y, speed * rules.seconds
+
+
+@inline
 def rungs_between(near: Any, far: Any, top: Any, rules: Rules) -> Any:
     """The mask of the rungs that land between two distances along the walker's line."""
     per_rung = np.float32(1) / rules.rung

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from dust_engine.compiled import _compile, inline
+from dust_engine.compiled import inline, lean_kernel
 
 INSET = 0.02  # metres inside a wall that someone is put, well above float32's rounding
 BERTH = 0.2  # a way that passes a corner closer than this is tight
@@ -19,11 +19,6 @@ MOST_SIGHT_LINES = 20_000_000  # from cells to corners and gates; a plan with ma
 CLEAR, TIGHT = -2, -1  # otherwise a way is blocked, by the wall of that number
 _ODD = 1.0003713  # keeps the cells' centres off walls that are drawn at round numbers
 WALLS_FROM, PIECES_FROM, NEAREST, REFUGE = range(4)
-
-
-def lean_kernel(function: Any) -> Any:
-    """A kernel that makes no array, and so need not count references to each one in `Walls` at every call."""
-    return _compile(function, _nrt=False)
 
 
 class Walls(NamedTuple):
