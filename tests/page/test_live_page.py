@@ -183,7 +183,7 @@ def test_two_filters_share_one_truth_and_its_readings(page):
     for layer in "truth", "readings":
         assert_allclose(points(page, layer), points(page, f"{layer} beside"))
     assert page.data("weights beside")["members"].sum() == pytest.approx(1)
-    expect(page.page.get_by_text("Ranks", exact=True)).to_be_visible()
+    expect(page.page.locator("#main").get_by_text("Ranks", exact=True)).to_be_visible()
     offered = page.page.locator("[name='filter.name'] option").evaluate_all(
         "all => all.map(one => one.value)"
     )

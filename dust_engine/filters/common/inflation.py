@@ -22,6 +22,7 @@ LEARNING_RATE = 0.003
 TOLERANCE = 1.1  # misses this much larger than expected are put down to chance
 LOST = 4.0
 MOST_LASTING, MOST_AT_ONCE = 4.0, 10.0
+UNREAD_SHARE = 0.1  # of the climate's variance; any wider, and chance correlations throw unread agents astray
 
 
 def inflate(
@@ -51,9 +52,12 @@ def inflate_adaptively(model: Model, state: State, sighting: Sighting, rescue: b
     everywhere = least * at_once if model.reach == math.inf else least
     if everywhere > 1:
         inflate(model, state, math.sqrt(everywhere), None, widest)
-    # The misses say little of unread agents, and a small ensemble would throw widened ones far astray.
-    if lasting * at_once > everywhere:
-        inflate(model, state, math.sqrt(lasting * at_once / everywhere), sighting.slots, widest)
+    if (rest := math.sqrt(lasting * at_once / everywhere)) > 1:
+        inflate(model, state, rest, sighting.slots, widest)
+        # On a grid, errors spread from place to place. Elsewhere the misses say nothing of unread agents.
+        if 0 < model.reach < math.inf and len(sighting) < len(state.ids):
+            unread = np.delete(np.arange(len(state.ids)), sighting.slots)
+            inflate(model, state, rest, unread, UNREAD_SHARE * widest)
 
 
 def rescue_setting() -> Any:
