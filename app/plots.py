@@ -35,11 +35,10 @@ _ZOOMED = """
 button.visible = true
 window.lastZoom = { place: figure.tags[1], x0: cb_obj.x0, x1: cb_obj.x1, y0: cb_obj.y0, y1: cb_obj.y1 }
 """
-# Once it has a size, a new plot of the same place takes up the last zoom. See `keep_zoom`.
+# Whenever its size changes, a plot of the same place takes up the last zoom. See `keep_zoom`.
 _ZOOM_AGAIN = """
 const zoom = window.lastZoom
-if (!figure.match_aspect || !zoom?.place || zoom.place !== figure.tags[1] || figure.zoomed_again) return
-figure.zoomed_again = true
+if (!figure.match_aspect || !zoom?.place || zoom.place !== figure.tags[1]) return
 setTimeout(() => {
   const middle = (zoom.y0 + zoom.y1) / 2
   const half = ((zoom.x1 - zoom.x0) * figure.inner_height) / figure.inner_width / 2
@@ -85,7 +84,8 @@ def _zoom_out_button(figure: Any) -> Button:
     button = Button(label="Show all", visible=False, styles=dict(corner), tags=["zoomed"])
     figure.tags = ["zooms"]
     figure.js_on_event(RangesUpdate, CustomJS(args={"button": button, "figure": figure}, code=_ZOOMED))
-    figure.js_on_change("inner_width", CustomJS(args={"figure": figure}, code=_ZOOM_AGAIN))
+    for side in "inner_width", "inner_height":
+        figure.js_on_change(side, CustomJS(args={"figure": figure}, code=_ZOOM_AGAIN))
     button.js_on_click(CustomJS(args={"button": button}, code=_ZOOM_OUT))
     return button
 

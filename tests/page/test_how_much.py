@@ -3,6 +3,7 @@
 import csv
 import shlex
 import time
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -62,7 +63,13 @@ def test_the_live_page_plays_on_during_a_sweep_and_cancel_ends_the_work(serve, v
     expect(board.page.locator("progress + span")).to_have_text("0 of 25 runs")
 
     def workers():
-        started = psutil.Process().children(recursive=True)
+        port = urlsplit(serve("linear")).port
+        (server,) = (
+            one
+            for one in psutil.Process().children()
+            if port in [c.laddr.port for c in one.net_connections()]
+        )
+        started = server.children(recursive=True)
         return [one for one in started if one.is_running() and "spawn_main" in " ".join(one.cmdline())]
 
     busy = workers()
