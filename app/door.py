@@ -105,7 +105,8 @@ class Door(Router):
 
     def _join(self, request: HTTPServerRequest, room: Room, seat: int | None) -> HTTPMessageDelegate:
         typed = dict(parse_qsl(request.query)).get("join")
-        form = {"part": "join", "query": [pair for pair in parse_qsl(request.query) if pair[0] != "join"]}
+        query = [pair for pair in parse_qsl(request.query) if pair[0] != "join"]
+        form: dict[str, Any] = {"part": "join", "query": query}
         headers = {"Location": _own_address(request)}
         if seat is None:
             if typed is None or self._number:

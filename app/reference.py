@@ -5,7 +5,7 @@ from typing import Any
 from dust_engine import catalogue
 from dust_engine.filter import Filter
 from dust_engine.model import Model
-from dust_engine.scenario import RunSettings
+from dust_engine.run_settings import RunSettings
 from dust_engine.sensor import Sensor
 
 INTRODUCTION = """# Settings

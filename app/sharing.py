@@ -19,7 +19,9 @@ import tomli_w
 from dust_engine import catalogue
 from dust_engine.data.packaged import PREFIX, portable_name
 from dust_engine.errors import InputError
-from dust_engine.scenario import MOST_TICKS, Change, Scenario, parse_document
+from dust_engine.parts import built_in_presets
+from dust_engine.run_settings import MOST_TICKS
+from dust_engine.scenario import Change, Scenario, parse_document
 
 LINK_FORMAT = "1"
 LONGEST_LINK = 6_000  # characters
@@ -142,7 +144,7 @@ def _file_keys(scenario: Scenario) -> list[str]:
 def _known_file(token: object, opened: Scenario, key: str) -> Path:
     """One of the files that the server was started with, or that a preset replays."""
     own = [*opened.files, *(Path(opened.values[other]) for other in _file_keys(opened))]
-    presets = catalogue.built_in_presets()
+    presets = built_in_presets()
     shipped = [path for name in presets if PREFIX in presets[name] for path in Scenario.load(name).files]
     if isinstance(token, str) and token.startswith(DIGEST):
         for path in *own, *shipped:

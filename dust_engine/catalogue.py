@@ -1,63 +1,22 @@
-"""Every model, sensor, filter and analysis by name. Listing the built-in ones imports none of them.
+"""Every part and preset by name: the built-in ones, and people's own models with their presets."""
 
-A part is a file or folder in the folder of its kind, holding one class of that kind. Its docstring opens
-with "Title: summary". People's own models come from `plugins`, and their presets from their classes.
-"""
-
-import ast
-import sys
-from functools import cache
-from importlib import import_module, resources
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import tomli_w
+from typing import Any
 
 from dust_engine import plugins
+from dust_engine.blame import blaming
 from dust_engine.errors import InputError
-from dust_engine.settings import suggest
+from dust_engine.parts import Entry, built_in, built_in_presets, described, load_built_in, own_presets
 
 KINDS = ("model", "sensor", "filter")
-USUAL_PRESET = {"sensor.name": "tracks", "filter.name": "enkf", "run.ticks": 200}
-
-
-class Entry(NamedTuple):
-    title: str
-    summary: str
-
-
-def plural(kind: str) -> str:
-    return "analyses" if kind == "analysis" else f"{kind}s"
 
 
 def entries(kind: str) -> dict[str, Entry]:
     return built_in(kind) | {name: _own_entry(name) for name in _own_names(kind)}
 
 
-@cache
-def built_in(kind: str) -> dict[str, Entry]:
-    found = {}
-    folder = Path(__file__).parent / plural(kind)
-    for path in [*folder.glob("[a-z]*.py"), *folder.glob("*/__init__.py")]:
-        name = path.stem if path.parent == folder else path.parent.name
-        if name != "common" and not name.startswith("_"):
-            found[name.replace("_", "-")] = _entry(name, ast.get_docstring(ast.parse(path.read_bytes())))
-    return dict(sorted(found.items()))
-
-
 def load(kind: str, name: object, section: str = "") -> Any:
-    if not isinstance(name, str) or name not in built_in(kind):
-        if isinstance(name, str) and name in _own_names(kind):
-            return plugins.checked_class(name)
-        advice = suggest(str(name), [*built_in(kind), *_own_names(kind)])
-        advice += " Add a model of your own with --model FILE." if kind == "model" else ""
-        raise InputError(f"{section or kind}.name cannot be {name!r}. {advice}")
-    base = getattr(import_module(f"dust_engine.{kind}"), kind.capitalize())
-    module = import_module(f"dust_engine.{plural(kind)}.{name.replace('-', '_')}")
-    classes = (
-        value for value in vars(module).values() if isinstance(value, type) and issubclass(value, base)
-    )
-    return next(found for found in classes if f"{found.__module__}.".startswith(f"{module.__name__}."))
+    own = [] if name in list(built_in(kind)) else _own_names(kind)  # finding installed ones is slow
+    return plugins.checked_class(str(name)) if name in own else load_built_in(kind, name, section, own)
 
 
 def presets() -> dict[str, str]:
@@ -65,34 +24,11 @@ def presets() -> dict[str, str]:
     texts: dict[str, str] = {}
     for name in _own_names("model"):
         try:
-            with plugins.blaming(name):
+            with blaming(name):
                 texts |= own_presets(name, plugins.model_class(name))
         except InputError:  # a broken package spoils nothing else, and choosing its model gives the cause
             texts |= own_presets(name, object)
     return dict(sorted((texts | built_in_presets()).items()))
-
-
-def built_in_presets() -> dict[str, str]:
-    files = resources.files("dust_assets").joinpath("presets").iterdir()
-    return {file.name.removesuffix(".toml"): file.read_text(encoding="utf-8") for file in files}
-
-
-def own_presets(name: str, model: type) -> dict[str, str]:
-    """The TOML of a model's `preset`, under its own name, and of each of its `scenes` on top of that."""
-    scenes: dict[str, Any] = {
-        f"{name}-{scene}": values for scene, values in getattr(model, "scenes", {}).items()
-    }
-    usual = {"summary": _described(name, model).summary, **USUAL_PRESET, **getattr(model, "preset", {})}
-    texts = {}
-    scenes = {name: {}, **scenes}
-    for scene, values in scenes.items():
-        document: dict[str, Any] = {}
-        for key, value in {**usual, **values, "model.name": name}.items():
-            section, _, setting = key.rpartition(".")
-            plain = value.item() if hasattr(value, "item") else value  # TOML knows no NumPy numbers
-            (document.setdefault(section, {}) if section else document)[setting] = plain
-        texts[scene] = tomli_w.dumps(document)
-    return texts
 
 
 def _own_names(kind: str) -> list[str]:
@@ -101,21 +37,6 @@ def _own_names(kind: str) -> list[str]:
 
 def _own_entry(name: str) -> Entry:
     try:
-        return _described(name, plugins.model_class(name))
+        return described(name, plugins.model_class(name))
     except InputError as refusal:
         return Entry(name, str(refusal))
-
-
-def _described(name: str, model: type) -> Entry:
-    if model is object:
-        return Entry(name, "This model cannot be loaded.")
-    module = sys.modules.get(model.__module__) if model.__module__ != "__main__" else None
-    return _entry(name, model.__doc__ or (module.__doc__ if module else None))
-
-
-def _entry(name: str, docstring: str | None) -> Entry:
-    line = (docstring or "").strip().partition("\n")[0]
-    title, colon, summary = line.partition(": ")
-    if not colon:
-        title, summary = name.replace("-", " ").capitalize(), line
-    return Entry(title, summary[:1].upper() + summary[1:])

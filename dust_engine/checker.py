@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dust_engine import catalogue
+from dust_engine.blame import blaming
 from dust_engine.errors import InputError
 from dust_engine.model import Model
-from dust_engine.plugins import blaming
+from dust_engine.parts import load_built_in, own_presets
 from dust_engine.randomness import generator
-from dust_engine.scenario import RunSettings, check_size
+from dust_engine.run_settings import RunSettings, check_size
 from dust_engine.simple import SimpleModel, refuse_non_finite
 from dust_engine.state import Field, State
 
@@ -62,12 +62,12 @@ def check_class(name: str, model_class: Any) -> Report:
 def _opened(name: str, model_class: Any) -> tuple[Model, int]:
     """The model as its own preset has it, and that run's length. Every scene's keys are checked."""
     opened = []
-    for text in catalogue.own_presets(name, model_class).values():
+    for text in own_presets(name, model_class).values():
         document = tomllib.loads(text)
         values = {key: value for key, value in document["model"].items() if key != "name"}
         model_class.from_values("truth", values | document.get("truth", {}))
         parts = [
-            catalogue.load(kind, document[kind].pop("name")).from_values(kind, document[kind])
+            load_built_in(kind, document[kind].pop("name")).from_values(kind, document[kind])
             for kind in ("filter", "sensor")
         ]
         run = RunSettings.from_values("run", document["run"])

@@ -8,6 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from dust_engine.compiled import compiler
+from dust_engine.cores import CORES
 from dust_engine.estimates import compare
 from dust_engine.moment import Moment
 from dust_engine.randomness import generator, stream_key
@@ -16,7 +17,7 @@ from dust_engine.replay import Replay
 from dust_engine.scenario import Change, Scenario
 from dust_engine.scores import ALWAYS_REPORTED, Score, Tally
 from dust_engine.state import State
-from dust_engine.threads import CORES, cpu_seconds
+from dust_engine.threads import cpu_seconds
 from dust_engine.twin import Twin
 
 # The free run is there for its mean, which more members would barely change.

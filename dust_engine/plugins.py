@@ -8,17 +8,17 @@ import os
 import pickle
 import re
 import sys
-import traceback
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from dust_engine.blame import blaming
 from dust_engine.errors import InputError
+from dust_engine.parts import built_in, built_in_presets
 
 ENTRY_POINTS = "dustlab.models"
 LARGEST_FILE = 5_000_000
@@ -56,10 +56,8 @@ def add_model(source: ModelSource, name: str | None = None) -> str:
 
     Returns its name, which is the file's or the class's unless one is given. Adding it again replaces it.
     """
-    from dust_engine import catalogue
-
     name, added = _read(source, name)
-    if name in catalogue.built_in("model") or name in catalogue.built_in_presets():
+    if name in built_in("model") or name in built_in_presets():
         raise InputError(f"DustLab already has a model or preset called {name}. Give yours another name.")
     _refuse_faults(name, added.model)
     _added[name] = added
@@ -84,28 +82,6 @@ def restore(models: Mapping[str, bytes]) -> None:
         if name not in _added or _added[name].packed != packed:
             content = pickle.loads(packed)
             _added[name] = _Added(content if isinstance(content, type) else _run(name, *content), packed)
-
-
-@contextmanager
-def blaming(who: str) -> Iterator[None]:
-    """Turn an exception in someone's own code into a message that gives their line."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        libraries = tuple(
-            str(Path(module.__file__ or "").parent) for module in (sys.modules["dust_engine"], os)
-        )
-        theirs = [
-            frame
-            for frame in frames
-            if not frame.filename.startswith((*libraries, "<frozen"))
-            and "site-packages" not in frame.filename
-        ]
-        where = f" at {Path(theirs[-1].filename).name} line {theirs[-1].lineno}" if theirs else ""
-        raise InputError(f"{who} failed{where}: {type(error).__name__}: {error}") from error
 
 
 def _read(source: ModelSource, name: str | None) -> tuple[str, _Added]:

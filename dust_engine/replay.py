@@ -9,7 +9,8 @@ from dust_engine.errors import InputError
 from dust_engine.moment import Cases, Moment
 from dust_engine.randomness import generator, stream_key
 from dust_engine.recording import Frame, Frames, Recording
-from dust_engine.scenario import MOST_TICKS, Scenario, check_size
+from dust_engine.run_settings import MOST_TICKS, check_size
+from dust_engine.scenario import Scenario
 from dust_engine.scores import Judge, ReplayJudge
 from dust_engine.sensor import Sighting
 from dust_engine.state import NOBODY, State

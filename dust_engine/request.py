@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dust_engine import catalogue
 from dust_engine.analysis import Analysis, Inputs
 from dust_engine.errors import InputError
+from dust_engine.parts import built_in
 from dust_engine.settings import as_typed
 
 if TYPE_CHECKING:
@@ -57,9 +58,7 @@ class Request:
             return analysis, Inputs(None, self.files)
         scenario = self.with_scene().scenario()
         if not kind.suits(type(scenario.model)):
-            models = [
-                name for name in catalogue.built_in("model") if kind.suits(catalogue.load("model", name))
-            ]
+            models = [name for name in built_in("model") if kind.suits(catalogue.load("model", name))]
             raise InputError(
                 f"{self.analysis} does not work on {scenario.names['model']}. It suits {', '.join(models)}."
             )

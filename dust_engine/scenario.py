@@ -14,22 +14,14 @@ from dust_engine.data.packaged import find_file, portable_name
 from dust_engine.errors import InputError
 from dust_engine.filter import Filter
 from dust_engine.model import Model
+from dust_engine.run_settings import MOST_TICKS, RunSettings, check_size
 from dust_engine.sensor import Sensor
-from dust_engine.settings import Settings, integer, suggest
+from dust_engine.settings import suggest
 
 FORMAT = 1
-MOST_TICKS = 16_000_000  # float32 counts every tick up to here
-MOST_AGENT_MEMBERS = 30_000_000
 LARGEST_FILE = 5_000_000
 SECTIONS = ("model", "truth", "filter", "sensor", "run", "data")
 _SENSOR_SECTION = re.compile(r"sensor[2-9]?")
-
-
-class RunSettings(Settings):
-    ticks = integer(600, 0, MOST_TICKS, "Length of the run. 0 is the length of the file.", "ticks")
-    seed = integer(1, 0, 2**31 - 1, "Another seed gives another truth, noise and ensemble.", label="Seed")
-    burn_in = integer(0, 0, MOST_TICKS, "Ticks at the start that the run's scores leave out.", "ticks")
-    threads = integer(0, 0, 256, "Threads for the model; 0 uses every core. Results do not depend on it.")
 
 
 class Change(NamedTuple):
@@ -170,14 +162,6 @@ class Scenario:
         for sensor in self.sensors.values():
             sensor.check(self.model)
         self.filter.check(self.model, list(self.sensors.values()))
-
-
-def check_size(slots: int, members: int) -> None:
-    if slots * members > MOST_AGENT_MEMBERS:
-        raise InputError(
-            f"Room for {slots:,} agents in each of {members:,} members is past the limit of "
-            f"{MOST_AGENT_MEMBERS:,} in all. Lower filter.members or model.agents."
-        )
 
 
 def _kind(section: str) -> str:

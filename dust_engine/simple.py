@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from dust_engine.blame import blaming
 from dust_engine.errors import InputError
 from dust_engine.model import Model
-from dust_engine.plugins import blaming
 from dust_engine.randomness import generator
 from dust_engine.settings import suggest
 from dust_engine.state import Field, Schema, State

@@ -4,7 +4,6 @@ Kernels are serial and release the GIL. numba's own `parallel=True` is avoided b
 layer on some systems aborts the process when two visitors call it at once.
 """
 
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from dust_engine.compiled import compiler
+from dust_engine.cores import CORES
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="dust-kernel")
 _delegated = threading.local()

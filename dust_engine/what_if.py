@@ -53,7 +53,7 @@ class Planner(Protocol):
 
     @property
     def places(self) -> np.ndarray:
-        """[zone, (x, y)]. Set `degrees = True` beside it for longitude and latitude."""
+        """[zone, (x, y)]. Set `degrees = True` for longitude and latitude; `placed = False` for neither."""
 
     @property
     def levers(self) -> Sequence[str]:

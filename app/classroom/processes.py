@@ -18,6 +18,7 @@ from tornado.httputil import parse_cookie
 
 from dust_app.classroom.room import Room
 from dust_app.door import Door
+from dust_app.opening import opening_again
 
 LONGEST_HEAD = 16_384  # bytes
 HEAD_SECONDS = 30  # browsers open connections ahead of need
@@ -85,8 +86,6 @@ def _serve(pipe: Any, room: Room, number: int, arguments: Namespace) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the first process
 
     async def serve() -> None:
-        from dust_app.commands.serve import opening_again
-
         loop, door, stopped = asyncio.get_running_loop(), Door(room, number), asyncio.Event()
 
         def receive() -> None:

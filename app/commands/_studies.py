@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 from tqdm import tqdm
 
+from dust_engine.cores import CORES
 from dust_engine.errors import InputError
 from dust_engine.studies.answer import Answer
 from dust_engine.studies.charts import charts_of
@@ -16,7 +17,6 @@ from dust_engine.studies.job import Job, time_text
 from dust_engine.studies.placement import Placement
 from dust_engine.studies.sweep import Sweep
 from dust_engine.studies.workers import LocalWorkers
-from dust_engine.threads import CORES
 
 MOST_WORKERS = 256
 

@@ -3,7 +3,8 @@
 import tomllib
 from argparse import Namespace
 
-from dust_engine.catalogue import KINDS, entries, plural, presets
+from dust_engine.catalogue import KINDS, entries, presets
+from dust_engine.parts import plural
 from dust_engine.studies.ready import ready_studies
 
 

@@ -6,14 +6,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from dust_app.commands._studies import announce, running, save
-from dust_engine.studies.placement import USUAL_RANDOM, USUAL_REPEATS, USUAL_SCENARIO, Placement
+from dust_app.usual import CAMERA_SCENE
+from dust_engine.studies.placement import USUAL_RANDOM, USUAL_REPEATS, Placement
 from dust_engine.studies.study import Study
 from dust_engine.studies.wording import table_text
 
 
 def main(arguments: Namespace) -> None:
     settings = dict(arguments.set)
-    scenario = arguments.scenario or (None if "model.name" in settings else USUAL_SCENARIO)
+    scenario = arguments.scenario or (None if "model.name" in settings else CAMERA_SCENE)
     study = Study(scenario, settings, arguments.data, repeats=USUAL_REPEATS).changed(
         {}, repeats=arguments.repeats, target=arguments.target, score=arguments.score
     )

@@ -15,6 +15,7 @@ from dust_app.lessons.notebook import LONGEST_ANSWER, LONGEST_NAME
 from dust_app.live.form import Control
 from dust_app.markup import render
 from dust_engine import catalogue
+from dust_engine.parts import Entry
 
 # Tags stay text, and with no images a lesson asks nothing of another host.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -64,6 +65,6 @@ def _controls(desk: Desk) -> Iterator[Control]:
             yield Control(key, kind.capitalize(), entries[values[key]].summary, values[key], options=options)
         else:
             setting = desk.setup.declaration(key)
-            options = {name: catalogue.Entry(name, "") for name in limits.options}
+            options = {name: Entry(name, "") for name in limits.options}
             about = (key, setting.label, setting.doc, values[key], setting.metadata["unit"])
             yield Control(*about, options=options, slider=limits.slider, wide=isinstance(values[key], str))

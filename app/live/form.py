@@ -12,6 +12,7 @@ from dust_app.live.run import NO_DATA, Run
 from dust_app.plots import round_up
 from dust_engine import catalogue
 from dust_engine.errors import InputError
+from dust_engine.parts import Entry
 from dust_engine.scenario import Scenario
 
 OWN_SCENE = "-"  # the scenario that the page was opened with, if it is no preset
@@ -25,7 +26,7 @@ class Control:
     doc: str
     value: Any
     unit: str = ""
-    options: dict[str, catalogue.Entry] = field(default_factory=dict)
+    options: dict[str, Entry] = field(default_factory=dict)
     slider: tuple[float, float, float] | None = None
     placeholder: str = ""
     wide: bool = False
@@ -38,15 +39,13 @@ class Control:
 class Form:
     def __init__(self, run: Run, scene: str, own_scene: bool) -> None:
         self._run, scenario = run, run.current
-        scenes = (
-            {OWN_SCENE: catalogue.Entry("As opened", "What DustLab was started with.")} if own_scene else {}
-        )
+        scenes = {OWN_SCENE: Entry("As opened", "What DustLab was started with.")} if own_scene else {}
         filters = _accepted(scenario, "filter", "filter")
         models = {
             name: entry for name, entry in catalogue.entries("model").items() if name in preset_entries()
         }
-        alone = {"": catalogue.Entry("Nothing", "Show one filter alone.")}
-        rivals = alone | filters | {NO_DATA: catalogue.Entry("No data", "The same model, never corrected.")}
+        alone = {"": Entry("Nothing", "Show one filter alone.")}
+        rivals = alone | filters | {NO_DATA: Entry("No data", "The same model, never corrected.")}
         self.choices = [
             _choice("scene", "Scene", scene, scenes | preset_entries()),
             _choice("model.name", "Model", scenario.names["model"], models),
@@ -90,7 +89,7 @@ class Form:
             yield "Filter beside it", controls
         yield "Sensor", rest("sensor")
         if not scenario.files:
-            options = {"": catalogue.Entry("None", "One sensor alone.")}
+            options = {"": Entry("None", "One sensor alone.")}
             options |= _accepted(scenario, "sensor", "sensor2")
             second = _choice("sensor2.name", "Kind", scenario.names.get("sensor2", ""), options)
             yield "Second sensor", [second, *rest("sensor2")]
@@ -130,7 +129,7 @@ class Form:
 def control_for(key: str, setting: Any, value: Any) -> Control:
     control = Control(key, setting.label, setting.doc, value, setting.metadata["unit"])
     if isinstance(setting, param.Selector):
-        control.options = {name: catalogue.Entry(name, "") for name in setting.objects}
+        control.options = {name: Entry(name, "") for name in setting.objects}
     elif isinstance(setting, param.Number) and setting.bounds:
         control.doc += f" From {setting.bounds[0]:,} to {setting.bounds[1]:,}."
     control.wide = isinstance(setting, param.String)
@@ -158,11 +157,11 @@ def _keys(scenario: Scenario, section: str) -> list[str]:
     return [key for key in keys if key not in NOT_ON_THE_PAGE]
 
 
-def _choice(key: str, label: str, value: str, options: dict[str, catalogue.Entry]) -> Control:
+def _choice(key: str, label: str, value: str, options: dict[str, Entry]) -> Control:
     return Control(key, label, options[value].summary if value in options else "", value, options=options)
 
 
-def _accepted(scenario: Scenario, kind: str, section: str) -> dict[str, catalogue.Entry]:
+def _accepted(scenario: Scenario, kind: str, section: str) -> dict[str, Entry]:
     """The parts of a kind that can work with the rest of the scenario."""
     accepted = {}
     for name, entry in catalogue.entries(kind).items():
@@ -175,6 +174,6 @@ def _accepted(scenario: Scenario, kind: str, section: str) -> dict[str, catalogu
 
 
 @cache
-def preset_entries() -> dict[str, catalogue.Entry]:
+def preset_entries() -> dict[str, Entry]:
     presets = catalogue.presets().items()
-    return {name: catalogue.Entry(name, tomllib.loads(text).get("summary", "")) for name, text in presets}
+    return {name: Entry(name, tomllib.loads(text).get("summary", "")) for name, text in presets}

@@ -16,7 +16,8 @@ from dust_app.scene import Scene
 from dust_app.view import View, view_of
 from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
-from dust_engine.scenario import MOST_TICKS, Scenario
+from dust_engine.run_settings import MOST_TICKS
+from dust_engine.scenario import Scenario
 
 STAGES = ("forecast", "observe", "update")
 NO_DATA = "none"

@@ -9,7 +9,8 @@ from dust_app import sharing
 from dust_app.live.player import Player
 from dust_app.live.run import Run
 from dust_engine.errors import InputError
-from dust_engine.scenario import MOST_TICKS, Scenario
+from dust_engine.run_settings import MOST_TICKS
+from dust_engine.scenario import Scenario
 
 CATCH_UP_SECONDS = 0.2  # between frames, so that the page answers on a long way
 

@@ -9,7 +9,8 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from dust_app.limits import allowed
-from dust_engine.threads import CORES, cpu_seconds
+from dust_engine.cores import CORES
+from dust_engine.threads import cpu_seconds
 
 Outcome = TypeVar("Outcome")
 

@@ -37,6 +37,7 @@ class _Asked(NamedTuple):
 
 
 class StudyPage(WorkPage):
+    problem: str
     waits: ClassVar = {"run": "Setting up the study.", "figure": "Drawing the figure."}
 
     def __init__(self, opening: Opening, document: Document) -> None:

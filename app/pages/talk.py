@@ -78,10 +78,11 @@ class TalkPage(LivePage):
         self._transport.catch_up()
 
     def _work(self, study: SmallStudy) -> None:
-        if study is self._study:
-            study.work(STUDY_SECONDS)
-            if study.done < study.total:
-                self._player.request(partial(self._work, study))
+        if study != self._study:
+            return
+        study.work(STUDY_SECONDS)
+        if study.done < study.total:
+            self._player.request(partial(self._work, study))
 
     def _headline_html(self, said: Sentence) -> str:
         if not self._teller:

@@ -21,8 +21,14 @@ from dust_app.upload.preview import SKETCH, Preview, preview_of, scenario_of
 from dust_engine import catalogue
 from dust_engine.data.examples import EXAMPLES, fetch_example
 from dust_engine.errors import InputError
+from dust_engine.parts import Entry
 
-MODELS = {"station": "People's tracks", "footfall": "Hourly counts", "bus": "Bus positions"}
+MODELS = {
+    "station": "People's tracks",
+    "footfall": "Hourly counts",
+    "bus": "Bus positions",
+    "evacuation": "Shelter arrivals",
+}
 
 # Apart from the frames' pool, so that no one's large file holds up anyone's run.
 _readers = ThreadPoolExecutor(2, thread_name_prefix="dust-upload")
@@ -128,7 +134,7 @@ class UploadPage:
         return catalogue.load("model", self._preview.model).data_settings
 
     def _controls(self) -> list[Control]:
-        kinds = {name: catalogue.Entry(title, "") for name, title in MODELS.items()}
+        kinds = {name: Entry(title, "") for name, title in MODELS.items()}
         controls = [
             Control("model.name", "Read as", "What the files hold.", self._preview.model, options=kinds)
         ]
@@ -138,7 +144,7 @@ class UploadPage:
             value = self._desk.settings.get(f"data.{name}", setting.default)
             control = Control(f"data.{name}", setting.label, setting.doc, value, setting.metadata["unit"])
             if isinstance(setting, param.Selector):
-                control.options = {option: catalogue.Entry(option, "") for option in setting.objects}
+                control.options = {option: Entry(option, "") for option in setting.objects}
             elif value == setting.default:
                 role = name.removesuffix("_column") if setting.doc.startswith("Heading") else ""
                 found = (column.heading for column in self._preview.columns if column.role == role)

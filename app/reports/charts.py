@@ -5,7 +5,16 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColumnDataSource, DataRange1d, FixedTicker, HoverTool, PlainText, Range1d, Slope
+from bokeh.models import (
+    BasicTickFormatter,
+    ColumnDataSource,
+    DataRange1d,
+    FixedTicker,
+    HoverTool,
+    PlainText,
+    Range1d,
+)
+from bokeh.models.annotations.geometry import Slope
 
 from dust_app import palette
 from dust_app.plots import Key, plot
@@ -14,7 +23,7 @@ from dust_engine.report import Plot, Series
 HEIGHT, ROW_HEIGHT = 270, 20
 MOST_POINTS = 20_000  # of a series; more would only slow the browser
 MOST_CATEGORIES, LONGEST_LABEL = 120, 32
-LETTERS_ACROSS = 56  # of the labels under a plot; with more, it lies on its side
+LETTERS_ACROSS = 40  # of the labels under a plot; with more, it lies on its side
 COLOURS = {
     "result": (palette.FILTER, palette.RIVAL, palette.ALARM, "#8b74d6", palette.TRUTH, "#3fb0c9", "#a39a1e"),
     "baseline": (palette.FREE, palette.BASELINE, palette.WALL, palette.MUTED),
@@ -80,17 +89,20 @@ def _figure(part: Plot, names: list[str], sideways: bool, bars: int) -> Any:
         "height": max(HEIGHT, 50 + len(names) * max(ROW_HEIGHT, 9 * bars)) if sideways else HEIGHT,
     }
     if names:
-        ends = (-0.6, len(names) - 0.4)
-        options[f"{along}_range"] = Range1d(*(ends[::-1] if sideways else ends))
+        start, end = (len(names) - 0.4, -0.6) if sideways else (-0.6, len(names) - 0.4)
+        options[f"{along}_range"] = Range1d(start=start, end=end)
     made = plot(name=part.title, sizing_mode="stretch_width", match_aspect=part.diagonal, **options)
     axes = {"x": made.xaxis[0], "y": made.yaxis[0]}
     for axis, title in (axes[along], part.x_title), (axes[across], part.y_title):
-        axis.axis_label = PlainText(title) if title else None  # a plain string would be read for TeX
+        axis.axis_label = PlainText(text=title) if title else None  # a plain string would be read for TeX
+    for axis in axes.values():
+        if isinstance(axis.formatter, BasicTickFormatter):
+            axis.formatter.update(power_limit_low=-6, power_limit_high=8)
     made.xaxis.ticker.desired_num_ticks = 5
     if names:
         short = [name if len(name) <= LONGEST_LABEL else name[: LONGEST_LABEL - 1] + "…" for name in names]
         axes[along].ticker = FixedTicker(ticks=list(range(len(names))))
-        axes[along].major_label_overrides = dict(enumerate(map(PlainText, short)))
+        axes[along].major_label_overrides = {at: PlainText(text=name) for at, name in enumerate(short)}
     elif all((np.asarray(one.x, float) % 1 == 0).all() for one in part.series):
         axes[along].ticker.min_interval = 1  # years, and the like
     if sideways:

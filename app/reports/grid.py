@@ -9,7 +9,8 @@ from dust_app.reports.cards import Card
 _GRID = """
 :host {
   display: grid !important; grid-template-columns: repeat(auto-fill, minmax(min(100%, 24rem), 1fr));
-  grid-auto-rows: max-content; gap: 10px !important; min-height: 0; overflow: hidden auto;
+  grid-auto-flow: dense; grid-auto-rows: max-content;
+  gap: 10px !important; min-height: 0; overflow: hidden auto;
 }
 @media (max-width: 700px) { :host { flex: none !important; height: auto !important; } }
 """

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from bokeh.models import ColorBar, ColumnDataSource, DataRange1d, HoverTool, LinearColorMapper, WheelZoomTool
+from bokeh.models import ColumnDataSource, DataRange1d, HoverTool, LinearColorMapper, WheelZoomTool
+from bokeh.models.annotations.legends import ColorBar
 from bokeh.palettes import Viridis256, interp_palette
 
 from dust_app import palette
@@ -22,13 +23,14 @@ def zone_map(part: ZoneMap) -> tuple[Any, str]:
     x, y, values = (np.asarray(column, float) for column in (part.x, part.y, part.values))
     placed = np.flatnonzero(np.isfinite(x + y))
     kept = placed[:: -(-len(placed) // MOST_ZONES) or 1]
+    kept = kept[np.argsort(np.abs(values[kept]), kind="stable")]  # the largest lie on top
     x, y, values = x[kept], y[kept], np.where(np.isfinite(values), values, np.nan)[kept]
     if part.degrees and len(kept):
         x = x * np.cos(np.radians(y.mean()))
     sure = np.ones(len(kept), bool) if part.sure is None else np.asarray(part.sure, bool)[kept]
     low, high = _limits(values[~np.isnan(values)], part.signed)
     shades = LinearColorMapper(palette=DIVERGING if part.signed else Viridis256, low=low, high=high)
-    columns = {"x": x, "y": y, "value": values, "alpha": np.where(sure, 0.95, 0.25)}
+    columns: dict[str, Any] = {"x": x, "y": y, "value": values, "alpha": np.where(sure, 0.95, 0.25)}
     columns["name"] = np.array(list(map(str, part.names)), object)[kept]
     ranges = {"x_range": DataRange1d(range_padding=0.1), "y_range": DataRange1d(range_padding=0.1)}
     made = plot(
@@ -37,7 +39,10 @@ def zone_map(part: ZoneMap) -> tuple[Any, str]:
     made.select_one(WheelZoomTool).modifiers = "ctrl"  # the wheel alone scrolls the report
     made.axis.visible = made.grid.visible = False
     made.min_border_left = 8
-    style = {"source": ColumnDataSource(columns, name=f"{part.title}: zones"), "line_color": None}
+    style: dict[str, Any] = {
+        "source": ColumnDataSource(columns, name=f"{part.title}: zones"),
+        "line_color": None,
+    }
     style |= {"fill_color": {"field": "value", "transform": shades}, "fill_alpha": "alpha"}
     if side := _grid_side(x, y):
         marks = made.rect("x", "y", 0.96 * side, 0.96 * side, **style)

@@ -33,7 +33,7 @@ class WorkPage:
 
     def __init__(self, document: Document) -> None:
         self.work: Work | None = None
-        self.problem = ""
+        self.problem: str = ""
         self.toolbar, self.sidebar = Fragment(self.on_input), Fragment(self.on_input)
         self.main, self.download = column(), Download()
         self._headline = Fragment(self.on_input, self._headline_html("Setting up.", "busy"))

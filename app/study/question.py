@@ -12,13 +12,14 @@ import param
 
 from dust_app.links import check_public, scene_named
 from dust_app.live.form import OWN_SCENE, Control
+from dust_app.usual import CAMERA_SCENE
 from dust_engine import catalogue
 from dust_engine.catalogue import Entry
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
 from dust_engine.settings import as_typed
 from dust_engine.studies.inputs import file_keys
-from dust_engine.studies.placement import USUAL_CAMERAS, USUAL_REPEATS, USUAL_SCENARIO
+from dust_engine.studies.placement import USUAL_CAMERAS, USUAL_REPEATS
 from dust_engine.studies.ready import ready_studies
 from dust_engine.studies.study import Study, join_values, split_values
 
@@ -186,7 +187,7 @@ class Question:
         elif (
             name == CAMERAS and not scene and study.scenario == Study.load(next(iter(self._studies))).scenario
         ):
-            study = replace(study, scenario=USUAL_SCENARIO)
+            study = replace(study, scenario=CAMERA_SCENE)
         self._scenario = scene_named(str(study.scenario), self._opened)
         vary = [(key, join_values(values)) for key, values in study.vary.items()]
         if not vary:

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import cache
 
 from dust_app.limits import allowed
+from dust_engine.cores import CORES
 from dust_engine.errors import InputError
 from dust_engine.studies.job import Cancelled, Job
 from dust_engine.studies.plan import Limits
 from dust_engine.studies.workers import LocalWorkers
-from dust_engine.threads import CORES
 
 LIMITS = Limits(allowed.study_cells, allowed.study_runs, allowed.agent_members)
 LONGEST_RUN_SECONDS = 900  # a turn at a worker must end, or other visitors would never get theirs

@@ -11,7 +11,8 @@ from typing import Any
 from dust_app.live.run import STAGES
 from dust_engine import catalogue
 from dust_engine.errors import InputError
-from dust_engine.scenario import MOST_TICKS, Scenario
+from dust_engine.run_settings import MOST_TICKS
+from dust_engine.scenario import Scenario
 from dust_engine.settings import suggest
 
 FORMAT = 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from bokeh.models import FixedTicker
@@ -31,7 +32,8 @@ class SmallStudy:
         self._plot.styles = {"min-height": "var(--map-height, 0)"}
         self._plot.xaxis.ticker = FixedTicker(ticks=self._values)
         self.scores: dict[str, np.ndarray] = {}  # [repeat, value]
-        self._sources, keys = {}, []
+        self._sources: dict[str, Any] = {}
+        keys = []
         for index, contest in enumerate(one for one in contests if described[one.filter].unit == unit):
             for entrant in entrants(run, contest):
                 if entrant.lane is run.lanes[0]:

@@ -8,7 +8,7 @@ from dust_engine.assessment.scores import baselines, is_constant
 from dust_engine.report import Plot, Role, Series, ZoneMap
 
 EDGES = (-0.1, -0.02, 0.02, 0.1, 0.25)
-BINS = ("< −10", "−10…−2", "−2…2", "2…10", "10…25", "≥ 25")
+BINS = ("below −10%", "−10% to −2%", "−2% to 2%", "2% to 10%", "10% to 25%", "25% or more")
 MOST_SMOOTHED = 5000
 
 
@@ -41,8 +41,8 @@ def plots(forecast: Forecast) -> list[Plot | ZoneMap]:
             explanation="The harder test: did the tracts that were said to grow or shrink do so?",
         ),
         Plot(
-            "Decline, stability and growth", "Change since the base year (%)", "Tracts", bars,
-            "A model that cannot show decline has no bars on the left.",
+            "Decline, stability and growth", "Change", "Tracts", bars,
+            "A model that cannot show decline has no bars for it.",
         ),
     ]  # fmt: skip
     if densities := _densities([one for one in ends if not is_constant(one[2] - base, one[2])], base):

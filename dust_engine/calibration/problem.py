@@ -44,6 +44,9 @@ class Cells:
     # cells get its prediction at their own group and coordinates.
     coordinates: np.ndarray | None = None  # [cell, axis], standardised
     groups: np.ndarray | None = None  # [cell] integers
+    # For a stochastic model: like `predict`, but each set meets the chances of its own key in [set] keys.
+    simulate: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    scales: np.ndarray | None = None  # [cell] what misses are divided by, where cells differ in kind
 
 
 @dataclass
@@ -68,6 +71,7 @@ class Problem:
     held_out_words: str = ""  # what they are, in a sentence
     log_scale: bool = False  # errors multiply
     truth: np.ndarray | None = None  # [parameter] in a twin; shown beside the fit, and used for nothing else
+    from_files: bool = False  # set by whoever poses it
     notes: list[str] = field(default_factory=list)  # how the data were made or read
     baseline_name: str = ""  # of the method in `baseline`, if there is one
     methods: tuple[str, ...] = ("likelihood", "least-squares", "cross-entropy")  # the first is the usual one

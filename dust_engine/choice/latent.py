@@ -16,10 +16,10 @@ from dust_engine.choice.fit import SEPARATED, Z95, Directions, Fit, tangled
 from dust_engine.choice.logit import Choices
 from dust_engine.errors import InputError
 
-M_STEP_ITERATIONS = 8
+# At most so many iterations, and until no coefficient is this many standard errors from the top.
+M_STEP, LAST_CLIMB = (8, 1.0), (1000, 1e-3)
 EM_SETTLED = 1e-3  # gain a person, below which EM crawls and a direct climb finishes far sooner
 MOST_EM_STEPS = 200
-MOST_CLIMBING_STEPS = 1000
 SHARE_LIMIT = 15.0  # on the log of a class's size against the first's
 FLAT = 1e-6  # of the information at the start; differences of slopes are not exact enough to ask less
 
@@ -88,7 +88,7 @@ class Mixture:
         self._places = [np.array([self.own.index(name) for name in one.names], int) for one in classes]
         limits = [(bounds or {}).get(name, (-math.inf, math.inf)) for name in self.own]
         self._bounds = np.array(limits + [(-SHARE_LIMIT, SHARE_LIMIT)] * (len(classes) - 1)).reshape(-1, 2)
-        self._latest: tuple[bytes, np.ndarray, list[np.ndarray]] | None = None
+        self._latest: dict[int, tuple[bytes, np.ndarray, np.ndarray]] = {}
 
     def fit(
         self, starts: Sequence[Mapping[str, float]] | int = 3, seed: int = 0, progress: Progress = quietly
@@ -123,8 +123,8 @@ class Mixture:
             if trace[-1] - trace[-2] < EM_SETTLED * weights.shape[1]:
                 break
         sizes = np.maximum(self._sizes(values), sizes / 100)
-        found = self._ascend(self._slope, values, sizes, MOST_CLIMBING_STEPS, report)
-        return found.x, [*trace, -found.fun], found.nit < MOST_CLIMBING_STEPS
+        found = self._ascend(self._slope, values, sizes, LAST_CLIMB, report)
+        return found.x, [*trace, -found.fun], found.nit < LAST_CLIMB[0]
 
     def _expect(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         """The E step: the log likelihood, and [class, person] the chance that each is in each class."""
@@ -142,7 +142,7 @@ class Mixture:
         def weighted(trial: np.ndarray) -> tuple[float, np.ndarray]:
             return float(np.vdot(weights, self._scores(trial)[0])), self._weighted_slope(trial, weights)
 
-        values = self._ascend(weighted, values, sizes, M_STEP_ITERATIONS, report).x
+        values = self._ascend(weighted, values, sizes, M_STEP, report).x
         logs = np.log(weights.sum(axis=1) + 1e-300)
         values[len(self.own) :] = (logs[1:] - logs[0]).clip(-SHARE_LIMIT, SHARE_LIMIT)
         return values
@@ -161,11 +161,13 @@ class Mixture:
         return slope
 
     def _scores(self, values: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        key = values[: len(self.own)].tobytes()
-        if self._latest is None or self._latest[0] != key:
-            found = [one.scores(values[at]) for one, at in zip(self.classes, self._places, strict=True)]
-            self._latest = key, np.array([logs for logs, _ in found]), [slopes for _, slopes in found]
-        return self._latest[1:]
+        """A class is worked out again only if its own coefficients have moved."""
+        for number, (one, places) in enumerate(zip(self.classes, self._places, strict=True)):
+            key = values[places].tobytes()
+            if number not in self._latest or self._latest[number][0] != key:
+                self._latest[number] = (key, *one.scores(values[places]))
+        _, logs, slopes = zip(*self._latest.values(), strict=True)
+        return np.array(logs), list(slopes)
 
     def _known_class_information(self, values: np.ndarray) -> np.ndarray:
         """What the data would say if everyone's class were known, by outer products of slopes."""
@@ -186,7 +188,7 @@ class Mixture:
         height: Callable[[np.ndarray], tuple[float, np.ndarray]],
         values: np.ndarray,
         sizes: np.ndarray,
-        steps: int,
+        effort: tuple[int, float],
         report: Callable[[], None],
     ) -> OptimizeResult:
         sizes = np.exp2(np.round(np.log2(sizes)))  # exact to divide by, so a value on a bound stays on it
@@ -196,7 +198,7 @@ class Mixture:
             value, slope = height(scaled / sizes)
             return -value, -slope / sizes
 
-        options = {"maxiter": steps, "ftol": 1e-13, "gtol": 1e-4, "maxcor": 30}
+        options = {"maxiter": effort[0], "ftol": 1e-13, "gtol": effort[1], "maxcor": 30}
         bounds = self._bounds * sizes[:, None]
         found = minimize(depth, values * sizes, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         found.x = found.x / sizes
@@ -214,9 +216,9 @@ class Mixture:
         if (values == self._bounds.T).any() and directions.invert(information, 0)[1].size:
             information = self._slope_products(values)
         covariance, gone = directions.invert(information, FLAT)
-        unidentified = tangled(self.names, gone, least=0.05)
+        unidentified, best = tangled(self.names, gone, least=0.05), self._expect(values)[0]
         unidentified |= {
-            name: SEPARATED for place, name in enumerate(self.own) if self._runs_away(values, place)
+            name: SEPARATED for place, name in enumerate(self.own) if self._runs_away(values, place, best)
         }
         errors = np.sqrt(np.abs(covariance.diagonal()))
         for place in np.flatnonzero(2 * Z95 * errors > np.ptp(self._bounds, axis=1)):
@@ -237,16 +239,14 @@ class Mixture:
         slopes[len(self.own) :] = (weights - shares_of(values, len(self.classes))[:, None])[1:]
         return slopes @ slopes.T
 
-    def _runs_away(self, values: np.ndarray, place: int) -> bool:
+    def _runs_away(self, values: np.ndarray, place: int, best: float) -> bool:
         """Whether the fit is clearly worse without this coefficient, and no worse with twice as much."""
         if self._bounds[place, 0] != -self._bounds[place, 1]:  # a rate or a share, and not a taste
             return False
-        heights = []
-        for factor in (0, 1, 2):
-            trial = values.copy()
-            trial[place] *= factor
-            heights.append(self._expect(trial)[0])
-        return heights[0] < heights[1] - 0.5 and heights[2] >= heights[1] - 1e-6
+        change = np.where(np.arange(len(values)) == place, values, 0)
+        return (
+            self._expect(values + change)[0] > best - 1e-6 and self._expect(values - change)[0] < best - 0.5
+        )
 
 
 def _share_logs(values: np.ndarray, classes: int) -> np.ndarray:

@@ -54,7 +54,7 @@ def read_times(table: Table, key: str, order: str = "auto", hour: str = "", week
         seconds, clock = _from_numbers(table, key)
     else:
         seconds, clock = _from_text(table, key, column, order, weekday)
-    has_hours = hour in table.cells and table.cells[hour].notna().any()
+    has_hours = hour in table.cells and table.text(hour).notna().any()
     if has_hours and clock.dated and not np.any(clock.local(seconds) % DAY > 0):
         seconds = seconds + times_of_day(table, hour)
         clock = Clock(True, 0, clock.offsets)

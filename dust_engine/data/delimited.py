@@ -109,8 +109,9 @@ def _parse_text(name: str, body: bytes, header: Header) -> tuple[pa.Table, list[
 
 
 def _conversion(types: Mapping[str, pa.DataType]) -> csv.ConvertOptions:
+    nulls = [word for word in MISSING if word != "None"]  # a survey's answer; `Table.text` blanks it later
     return csv.ConvertOptions(
-        column_types=types, null_values=MISSING, strings_can_be_null=True, check_utf8=False
+        column_types=types, null_values=nulls, strings_can_be_null=True, check_utf8=False
     )
 
 

@@ -133,7 +133,7 @@ def matched(
 
     An unmatched id is refused; with `every`, so is a known one that has no row. With `blanks`, a blank is -1.
     """
-    column, index = _labels(table, key), pd.Index(known, dtype="str")
+    column, index = _labels(table, key), pd.Index(list(known), dtype="str")
     if not blanks:
         _refuse_blank(table, key, column.codes < 0)
     places = index.get_indexer(column.categories)

@@ -175,7 +175,7 @@ def _measurements(
     table: Table, how: Reading, units: Units
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Clock]:
     key, clock = "frame" if "frame" in table.cells else "time", Clock()
-    first = next(iter(table.cells[key].iloc[:1000].dropna()), 0)
+    first = next((cell for cell in table.cells[key].iloc[:1000].dropna() if cell != "None"), 0)
     if key == "time" and re.search(r"\d(:|[/.-]\d+[/.-]\d| [A-Za-z]{3})", str(first)):
         (x, y), (times, clock) = table.numbers("x", "y"), _written_times(table, how, str(first))
     else:

@@ -25,7 +25,6 @@ from dust_engine.studies.verdict import Checked, meets, rivals, verdict
 from dust_engine.variables import Variables
 
 OUTPUTS = ("sites.csv", "curve.csv", "scenario.toml", "answer.txt", "figure.png")
-USUAL_SCENARIO = "station-counts"
 USUAL_CAMERAS, USUAL_MOST, USUAL_RANDOM, USUAL_REPEATS = 4, 12, 9, 5
 USUAL_COVER = 0.25  # the density that sets the radius, in a scenario with no cameras
 PLANNING_RUNS, PLANNING_MEMBERS = 2, 200

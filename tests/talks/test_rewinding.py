@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from dust_app import sharing
 from dust_app.live import checkpoints
 from dust_app.live.run import Run
-from dust_engine import catalogue
 from dust_engine.experiment import Experiment
+from dust_engine.parts import built_in
 from dust_engine.scenario import Change, Scenario
 
 SMALL = {"run.threads": 1, "filter.members": 12}
@@ -61,7 +61,7 @@ def assert_rewinds(run, stride=10):
     assert_same(run.experiment, script)
 
 
-@pytest.mark.parametrize("name", catalogue.built_in("filter"))
+@pytest.mark.parametrize("name", built_in("filter"))
 def test_every_filter_rewinds(name):
     assert_rewinds(started("linear", {"filter.name": name}))
 

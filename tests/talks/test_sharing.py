@@ -16,6 +16,7 @@ from dust_app.live.run import Run
 from dust_app.sharing import Shared, from_file, from_link, link_code, scenario_file
 from dust_engine import catalogue
 from dust_engine.errors import InputError
+from dust_engine.parts import built_in_presets
 from dust_engine.scenario import Scenario
 
 STORED = Path(__file__).parent / "format-1"
@@ -54,7 +55,7 @@ def test_a_format_1_link_gives_the_numbers_that_it_first_gave():
     assert errors == pytest.approx([0.57234992, 0.71991679], rel=1e-5)
 
 
-@pytest.mark.parametrize("preset", catalogue.built_in_presets())
+@pytest.mark.parametrize("preset", built_in_presets())
 def test_every_preset_survives_a_link_and_a_file(preset):
     scenario = Scenario.load(preset, {"run.threads": 1})
     code, text = link_code(Shared(scenario)), scenario_file(Shared(scenario))

@@ -56,7 +56,7 @@ class EvacuationView(View):
         if pane.beside is not None or not pane.alone:
             self.layout = column(home, final, spacing=10)
         else:
-            top = row(column(home, share=1.9), card(self._who, self._loads), share=1.6, spacing=10)
+            top = row(column(home, share=1.6), card(self._who, self._loads), share=1.6, spacing=10)
             self.layout = column(top, row(final, arrivals, spacing=10), spacing=10)
 
     @classmethod
@@ -125,16 +125,19 @@ class EvacuationView(View):
         if not len(state.ids):
             return {}
         outlook = model.outlook(state)
-        groups = band(model.stayers(state) * outlook.at_home[-1], state.weights).T
+        groups = band(model.stayers(state), state.weights).T
         loads = band(outlook.sheltered, state.weights).T
         fullest = np.sort(np.argsort(-loads[:, 1], kind="stable")[:LISTED])
-        title = "Shelters" if len(loads) <= LISTED else "Fullest shelters"
+        title = "Shelters" if len(loads) <= LISTED else "The fullest"
         return {
-            self._who: table(["Still at home", "", "90%"], map(_cells, model.town.groups, groups)),
-            self._loads: table([title, "", "90%"], map(_cells, self._names[fullest], loads[fullest])),
+            self._who: table(["At the flood", "Home", "90%"], map(_cells, model.town.groups, groups)),
+            self._loads: table([title, "Load", "90%"], map(_cells, self._names[fullest], loads[fullest])),
         }
 
 
 def _cells(name: str, values: np.ndarray) -> list[str]:
-    low, mean, high = values
-    return [name, f"{mean:,.0f}", f"{low:,.0f}–{high:,.0f}"]
+    if values.max() < 10_000:
+        low, mean, high = (f"{value:.0f}" for value in values)
+    else:
+        low, mean, high = (f"{value / 1000:.{0 if value >= 9950 else 1}f}k" for value in values)
+    return [name, mean, f"{low}–{high}"]

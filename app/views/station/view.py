@@ -182,7 +182,7 @@ class StationView(View):
 
     def _floor(self, model: Any) -> Any:
         beside = self.pane.beside
-        unset = {"start": np.nan, "end": np.nan}  # as by default, but far quicker to read
+        unset: dict[str, Any] = {"start": np.nan, "end": np.nan}  # as by default, but far quicker to read
         ranges: dict[str, Any] = {
             name: DataRange1d(range_padding=0.03, **unset) for name in ("x_range", "y_range")
         }

@@ -28,6 +28,9 @@ class Bus(BusSettings):
         "sensor.noise": 15,
         "data.forget": 900,
     }
+    fit_ranges: ClassVar = {"max_demand": (LEAST_DEMAND, 6), "traffic_speed": (8, 20)}
+    replay_fit_ranges: ClassVar = {"traffic_speed": (2, 12), "sensor.noise": (2, 80)}
+    learns_from_replay = True
 
     @cached_property
     def schema(self) -> Schema:
@@ -71,7 +74,11 @@ class Bus(BusSettings):
             )
 
     def truth(self, key: int) -> State:
-        return self._start(1, key, {"slots": self.slots}, self._rules(self.drift / 100, 0))
+        return self.truth_like(key, {})
+
+    def truth_like(self, key: int, known: Mapping[str, Any]) -> State:
+        """Another day on the route whose busy stops are `known`."""
+        return self._start(1, key, {**known, "slots": self.slots}, self._rules(self.drift / 100, 0))
 
     def known(self, truth: State) -> dict[str, Any]:
         """Draws, not rates: an ensemble with another `max_demand` has the same busy stops, scaled."""

@@ -14,7 +14,7 @@ from dust_engine.models.evacuation.fitted import CAUTION, Fitted, example_files,
 from dust_engine.models.evacuation.interventions import (
     CAMPAIGNS,
     MESSAGES,
-    NOTHING,
+    NOTICEABLE,
     OUTCOMES,
     Trial,
     group_names,
@@ -23,7 +23,7 @@ from dust_engine.models.evacuation.interventions import (
     outcomes,
     try_campaigns,
 )
-from dust_engine.report import Offer, Plot, Report, Series, Table
+from dust_engine.report import Offer, Plot, Report, Role, Series, Table
 
 if TYPE_CHECKING:
     from dust_engine.scenario import Scenario
@@ -64,29 +64,56 @@ def campaign_report(scenario: "Scenario", files: Sequence[Path], plan: Plan, pro
     parts = [
         _changes_plot(rows, words),
         _fading_plot(fitted, plan, seed, progress),
-        Table("What is best for whom", "best", best,
-              f"The campaign, and the single message, after which fewest {words}. Changes are shares of the group."),
-        Table("Every campaign", "campaigns", rows,
-              f"The share who {words}, its change with a 95% interval, the chance that it is best, and the other outcomes."),
-        Table("The best message for each respondent", "advice", advice_rows,
-              "From their circumstances, and their chance of being in each class."),
-    ]  # fmt: skip
+        Table(
+            "What is best for whom",
+            "best",
+            best,
+            f"The campaign, and the single message, after which fewest {words}. Changes are shares of "
+            "the group.",
+        ),
+        Table(
+            "Every campaign",
+            "campaigns",
+            rows,
+            f"The share who {words}, its change with a 95% interval, the chance that it is best, and the "
+            "other outcomes.",
+        ),
+        Table(
+            "The best message for each respondent",
+            "advice",
+            advice_rows,
+            "From their circumstances, and their chance of being in each class.",
+        ),
+    ]
     notes = [
         *fitted.notes,
         "Intervals hold the doubt about the coefficients, given this number of classes.",
         CAUTION,
     ]
+    if targeted:
+        notes.append(
+            f"If each class could be sent its own best campaign, {targeted['share']:.0%} of everyone would "
+            f"{words.replace('are ', 'be ')} (95%: {targeted['low95']:.0%} to {targeted['high95']:.0%}). A "
+            "person's class is hidden, so that is a bound."
+        )
     if unknown := list(rows.campaign[rows.share.isna()].unique()):
         notes.insert(0, f"Left out where the survey cannot identify the effect: {'; '.join(unknown)}.")
     figures = {
-        "reduce": plan.reduce, "classes": estimate.classes, "shares": estimate.fit.shares.tolist(),
-        "best": best.set_index("group").to_dict("index"), "targeted": targeted,
-        "campaigns": {name: part.set_index("campaign").iloc[:, 1:].to_dict("index") for name, part in rows.groupby("group")},
+        "reduce": plan.reduce,
+        "classes": estimate.classes,
+        "shares": estimate.fit.shares.tolist(),
+        "best": best.set_index("group").to_dict("index"),
+        "targeted": targeted,
+        "campaigns": {
+            name: part.set_index("campaign").iloc[:, 1:].to_dict("index")
+            for name, part in rows.groupby("group")
+        },
         "unidentified": estimate.fit.unidentified,
-    }  # fmt: skip
+    }
     return Report(
-        "Information campaigns", _sentence(best, targeted, words, bool(files), bool(unknown)),
-        [part for part in parts if part], notes, figures, {} if files else example_files(scenario, fitted.survey),
+        "Information campaigns", _sentence(best, words, bool(files), bool(unknown)),
+        [part for part in parts if part], notes, figures,
+        {} if files else example_files(scenario, fitted.survey),
         [Offer("See the survey's fit", "calibrate", {})],
     )  # fmt: skip
 
@@ -126,9 +153,11 @@ def _best_for_each(rows: pd.DataFrame, trial: Trial, plan: Plan, fitted: Fitted)
             continue
         best, single = part.iloc[np.nanargmin(part.share)], int(np.nanargmin(part.share.iloc[:SINGLE]))
         found.append({
-            "group": name, "of_people": sizes[group], "best_campaign": best.campaign, "before": part.share.iloc[0],
+            "group": name, "of_people": sizes[group], "best_campaign": best.campaign,
+            "before": part.share.iloc[0],
             "after": best.share, "change": best.change, "low95": best.low95, "high95": best.high95,
-            "chance_best": best.chance_best, "best_message": NAMES[single], "message_change": part.change.iloc[single],
+            "chance_best": best.chance_best, "best_message": NAMES[single],
+            "message_change": part.change.iloc[single],
             "message_chance_best": _chances_of_best(trial.draws[:, group, :SINGLE, plan.outcome])[single],
         })  # fmt: skip
     return pd.DataFrame(found)
@@ -162,48 +191,41 @@ def _advice(fitted: Fitted, plan: Plan) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def _sentence(
-    best: pd.DataFrame, targeted: dict[str, float] | None, words: str, own_survey: bool, partial: bool
-) -> str:
-    said = [] if own_survey else ["The survey is simulated."]
+def _sentence(best: pd.DataFrame, words: str, own_survey: bool, partial: bool) -> str:
+    said = [] if own_survey else ["Simulated survey."]
+    said += ["Only the campaigns that the survey can judge are compared."] * partial
     for row in best.to_dict("records"):
-        who = (
-            "everyone alike"
-            if row["group"] == "Everyone"
-            else f"{row['group'].lower()} ({row['of_people']:.0%})"
-        )
-        doubt = f" (only {row['chance_best']:.0%} likely to be best)" * (row["chance_best"] < SURE)
-        if row["best_campaign"] == NOTHING:
-            said.append(f"For {who}, no campaign beats doing nothing{doubt}: {row['before']:.0%} {words}.")
+        who = "everyone alike" if row["group"] == "Everyone" else row["group"].lower()
+        doubt = f" ({row['chance_best']:.0%} sure)" * (row["chance_best"] < SURE)
+        if row["high95"] >= 0 or row["change"] > -NOTICEABLE:
+            said.append(f"For {who}, no campaign clearly beats doing nothing.")
         else:
             said.append(
-                f"For {who}, {row['best_campaign'].lower()} is best{doubt}: {row['after']:.0%} {words}, against "
-                f"{row['before']:.0%} with no campaign."
+                f"Best for {who}: {row['best_campaign'].lower()}{doubt}, so that {row['after']:.0%} {words}, "
+                f"not {row['before']:.0%}."
             )
-    if targeted and best.best_campaign.nunique() > 1:
-        said.append(
-            f"If each class could be sent its own best, that would be {targeted['share']:.0%} of everyone."
-        )
-    return " ".join(said) + " The survey cannot judge some campaigns, which are left out." * partial
+    return " ".join(said)
 
 
 def _changes_plot(rows: pd.DataFrame, words: str) -> Plot:
     series = []
     for name, part in rows.groupby("group", sort=False):
         change, low, high = 100 * part[["change", "low95", "high95"]].to_numpy()[1:].T
-        role = "baseline" if name == "Everyone" and rows.group.nunique() > 1 else "result"
-        series.append(Series(str(name), SHORT_NAMES[1:], change, "bars", role, low, high))  # type: ignore[arg-type]
+        role: Role = "baseline" if name == "Everyone" and rows.group.nunique() > 1 else "result"
+        series.append(Series(str(name), SHORT_NAMES[1:], change, "bars", role, low, high))
     explanation = "Against no campaign, with 95% intervals. Below zero is better. News is of congestion."
     return Plot(f"Change in those who {words}", "", "Percentage points", series, explanation)
 
 
 def _fading_plot(fitted: Fitted, plan: Plan, seed: int, progress: Progress) -> Plot | None:
     """How long each class's own best campaign lasts."""
-    estimate, series = fitted.best, []
-    fresh = np.array([
-        [outcomes(values, fitted.survey.residents, sent)[plan.outcome].mean() for sent in SENT]
-        for values in estimate.behaviour.values
-    ])  # fmt: skip
+    estimate, series, named = fitted.best, [], []
+    fresh = np.array(
+        [
+            [outcomes(values, fitted.survey.residents, sent)[plan.outcome].mean() for sent in SENT]
+            for values in estimate.behaviour.values
+        ]
+    )
     picks = np.where(knowable(estimate, SENT, np.ones(len(SENT))), fresh, np.inf).argmin(axis=1)
     for pick in np.unique(picks[picks > 0]):
         sent = np.vstack([SENT[0], np.tile(SENT[pick], (len(LAGS), 1))])
@@ -211,10 +233,11 @@ def _fading_plot(fitted: Fitted, plan: Plan, seed: int, progress: Progress) -> P
         change, draws = (100 * (x[..., 1:, plan.outcome] - x[..., :1, plan.outcome]) for x in trial[:2])
         low, high = interval(draws)
         for number in np.flatnonzero(picks == pick):
-            label = f"Class {number + 1}: " * (estimate.classes > 1) + SHORT_NAMES[pick]
+            label = f"Class {number + 1}" if estimate.classes > 1 else "Everyone"
+            named.append(f"{NAMES[pick].lower()} for {label.lower()}")
             series.append(Series(label, LAGS, change[number], low=low[number], high=high[number]))
     explanation = (
-        f"The change in those who {OUTCOMES[plan.reduce]} after each class's best campaign, with 95% bands."
+        f"The change in those who {OUTCOMES[plan.reduce]}, with 95% bands, after {' and '.join(named)}."
     )
     series.sort(key=lambda one: one.label)
     return (

@@ -13,17 +13,19 @@ from dust_engine.clock import Clock
 from dust_engine.data.table_set import amounts, ids, matched, read_tables, refuse_duplicates
 from dust_engine.data.wording import counted
 from dust_engine.errors import InputError
+from dust_engine.models.evacuation.dynamics import MOST_SHELTERS, UNIT, EvacuationDynamics
 from dust_engine.models.evacuation.judge import AtHomeJudge
-from dust_engine.models.evacuation.model import MOST_SHELTERS, UNIT, Evacuation
 from dust_engine.models.evacuation.survey import Survey, unasked_survey
 from dust_engine.models.evacuation.tables import ARRIVALS, SURVEY, survey_of
 from dust_engine.models.evacuation.town import HOURS, Town
 from dust_engine.randomness import generator
 from dust_engine.recording import Recording
 from dust_engine.scores import Judge
+from dust_engine.sensor import Observation, Sighting
 from dust_engine.state import State
 
 HOUR = 3600
+SURPRISE = 1.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ def read_arrivals(files: Sequence[Path], people: int) -> Arrivals:
     read &= hours > 0
     if (total := counts[read].sum()) > people:
         raise InputError(
-            f"{table.name} counts {total:,.0f} arrivals, and the town has {people:,} people. Set model.people "
+            f"{table.name} counts {total:,.0f} arrivals, and the town has {people:,} people. Set "
+            "model.people "
             "to its population. Each count must be that hour's arrivals, and not the total so far."
         )
     times = np.append(np.zeros(len(names)), HOUR * hours[read])
@@ -75,11 +78,12 @@ def read_arrivals(files: Sequence[Path], people: int) -> Arrivals:
     summary = f"{table.name}: {total:,.0f} arrivals at {counted(len(names), 'shelter')}."
     return Arrivals(
         times[order], shelter[order], counts[order, None], names, (summary, *notes, *tables.notes),
-        clock=Clock(per_second=1 / HOUR), columns=table.understood({"hour": "h", "count": UNIT}), survey=survey,
+        clock=Clock(per_second=1 / HOUR), columns=table.understood({"hour": "h", "count": UNIT}),
+        survey=survey,
     )  # fmt: skip
 
 
-class CountedEvacuation(Evacuation):
+class CountedEvacuation(EvacuationDynamics):
     """It keeps the shelters' names and the survey, and none of the counts."""
 
     time_unit = "s"
@@ -115,6 +119,22 @@ class CountedEvacuation(Evacuation):
         self, state: State, slots: np.ndarray, values: np.ndarray, noise: float, rng: np.random.Generator
     ) -> None:
         state["appeal"][slots] = self.appeal_spread * rng.standard_normal((len(slots), state.members))
+
+    def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
+        """Rushes and lulls are heavy-tailed, so what is far from the forecast is put down to one.
+
+        Otherwise a quiet first day would be taken for a town that will never leave.
+        """
+        if not (self.surge_spread and isinstance(observation, Sighting)):
+            return
+        logs = np.log1p(state["count"][observation.slots].sum(axis=0))
+        mean = logs @ state.weights
+        usual = SURPRISE * np.sqrt((logs - mean) ** 2 @ state.weights)
+        miss = np.log1p(observation.values.sum()) - mean
+        excess = miss - np.clip(miss, -usual, usual)
+        state["surge"][:] += excess
+        state["sheltered"][:] += np.expm1(excess) * state["count"]
+        state["count"][:] *= np.exp(excess)
 
     def judges(self, recording: Recording | None) -> list[Judge]:
         """Only a table with every shelter's every hour says how many stayed."""

@@ -105,10 +105,10 @@ def _first_guess(survey: Survey, classes: int, rng: np.random.Generator | None =
     """An effect that no answer bears on starts at zero, and so stays there."""
     values = np.zeros(len(SHARED) + len(OWN))
     values[[kernel.DISCOUNT, kernel.MEMORY]] = 1, FIRST_MEMORY
-    borne = _scores(values, survey)[1].any(axis=0)[len(SHARED) :]
+    borne = np.count_nonzero(_scores(values, survey)[1][:, len(SHARED) : -1], axis=0)
     guess = {"discount": 1.0}
     for number in range(classes):
-        effects = np.where(borne[:-1], rng.standard_normal(len(KIND_OF)) if rng else 0.0, 0.0)
+        effects = np.where(borne, rng.standard_normal(len(KIND_OF)) if rng else 0.0, 0.0)
         guess |= dict(zip(names_of(number)[len(SHARED) :], (*effects, FIRST_MEMORY), strict=True))
     return guess
 
@@ -137,7 +137,7 @@ def _in_order(estimate: Estimate, survey: Survey, progress: Progress) -> Estimat
     order = np.lexsort(values[:, [kernel.ZONE, kernel.LATE, kernel.CROWDED, kernel.STAYING]].T)
     if (np.diff(order) == 1).all():
         return estimate
-    start = {}
+    start: dict[str, float] = {}
     for number, old in enumerate(order):
         start |= dict(zip(names_of(number), values[old], strict=True))
         start[f"share[{number + 1}]"] = np.log(shares[old] / shares[order[0]])

@@ -11,19 +11,16 @@ from dust_engine.analysis import Progress
 from dust_engine.choice.fit import Z95
 from dust_engine.data.wording import counted
 from dust_engine.models.evacuation import kernel
-from dust_engine.models.evacuation.behaviour import KIND_OF, OWN, SHARED, Behaviour
+from dust_engine.models.evacuation.behaviour import OWN, SHARED, Behaviour
 from dust_engine.models.evacuation.estimation import Estimate, names_of
 from dust_engine.models.evacuation.fit_checks import NOWHERE, held_out_scores, path_counts
+from dust_engine.models.evacuation.fit_plots import decay_plots, effects_plot, paths_plot
 from dust_engine.models.evacuation.fitted import CAUTION, Fitted, example_files, fit_survey
-from dust_engine.models.evacuation.interventions import DRAWS, MESSAGES, interval, try_campaigns
-from dust_engine.randomness import generator
-from dust_engine.report import Offer, Plot, Report, Series, Table
+from dust_engine.models.evacuation.interventions import MESSAGES, NOTICEABLE, interval, try_campaigns
+from dust_engine.report import Offer, Report, Table
 
 if TYPE_CHECKING:
     from dust_engine.scenario import Scenario
-
-EFFECTS = ("Congestion: leave late", "Map: flood zone", "Drill: stay home", "Congestion: crowded")
-LAGS = np.arange(6)
 
 
 def fit_report(scenario: "Scenario", files: Sequence[Path], progress: Progress) -> Report:
@@ -34,11 +31,19 @@ def fit_report(scenario: "Scenario", files: Sequence[Path], progress: Progress) 
     fit, paths = best.fit, path_counts(best.behaviour, survey)
     coefficients = _coefficients(best, None if files else world.behaviour)
     held_out, reactions = held_out_scores(best, survey, seed, progress), _reactions(fitted, seed, progress)
-    choice_of_classes = pd.DataFrame([
-        {"classes": one.classes, "log_likelihood": one.fit.log_likelihood, "coefficients": one.fit.free_parameters,
-         "bic": one.fit.bic, "rho_squared": one.fit.rho_squared, "adjusted_rho_squared": one.fit.adjusted_rho_squared}
-        for one in tried
-    ])  # fmt: skip
+    choice_of_classes = pd.DataFrame(
+        [
+            {
+                "classes": one.classes,
+                "log_likelihood": one.fit.log_likelihood,
+                "coefficients": one.fit.free_parameters,
+                "bic": one.fit.bic,
+                "rho_squared": one.fit.rho_squared,
+                "adjusted_rho_squared": one.fit.adjusted_rho_squared,
+            }
+            for one in tried
+        ]
+    )
     memberships = pd.DataFrame(
         {"person": survey.people, "likeliest_class": fit.memberships.argmax(axis=1) + 1}
     )
@@ -49,30 +54,67 @@ def fit_report(scenario: "Scenario", files: Sequence[Path], progress: Progress) 
         .sum()
     )
     parts = [
-        _effects_plot(best, tried[0]),
-        _paths_plot(paths),
-        *_decay_plots(best, seed),
-        Table("Coefficients", "coefficients", coefficients,
-              "Utilities, with [1], [2] marking each class's own. A positive drill_stay favours staying at home."),
-        Table("Who stays at home after each message", "interventions", reactions,
-              "Shares of each class, before any information and just after one message, with the change's 95% interval."),
-        Table("How many classes", "classes", choice_of_classes,
-              "The lowest BIC is best, with N the number of people. ρ² is McFadden's, against equal chances for all paths."),
-        held_out is not None and Table("On people held out of the fit", "held_out", held_out,
-              "Each model was fitted without a quarter of the people and scored on those. Nearer zero is better."),
-        Table("Shelter loads", "shelter_loads", loads, "Respondents who would go to each shelter, in each wave."),
-        Table("Paths by wave", "paths", paths, "People and shares on each path: when they leave, and where to."),
-        Table("Class memberships", "memberships", memberships, "Each person's chance of each class, given their answers."),
-    ]  # fmt: skip
+        effects_plot(best, tried[0]),
+        paths_plot(paths),
+        *decay_plots(best, seed),
+        Table(
+            "Coefficients",
+            "coefficients",
+            coefficients,
+            "Utilities, with [1], [2] marking each class's own. A positive drill_stay favours "
+            "staying at home.",
+        ),
+        Table(
+            "Who stays at home after each message",
+            "interventions",
+            reactions,
+            "Shares of each class, before any information and just after one message, with the change's "
+            "95% interval.",
+        ),
+        Table(
+            "How many classes",
+            "classes",
+            choice_of_classes,
+            "The lowest BIC is best, with N the number of people. ρ² is McFadden's, against equal chances "
+            "for all paths.",
+        ),
+        held_out is not None
+        and Table(
+            "On people held out of the fit",
+            "held_out",
+            held_out,
+            "Each model was fitted without a quarter of the people and scored on those. Nearer zero "
+            "is better.",
+        ),
+        Table(
+            "Shelter loads", "shelter_loads", loads, "Respondents who would go to each shelter, in each wave."
+        ),
+        Table(
+            "Paths by wave", "paths", paths, "People and shares on each path: when they leave, and where to."
+        ),
+        Table(
+            "Class memberships",
+            "memberships",
+            memberships,
+            "Each person's chance of each class, given their answers.",
+        ),
+    ]
     figures = {
-        "people": len(survey.people), "classes": best.classes, "shares": fit.shares.tolist(),
-        "log_likelihood": fit.log_likelihood, "null_log_likelihood": fit.null_log_likelihood, "bic": fit.bic,
-        "rho_squared": fit.rho_squared, "adjusted_rho_squared": fit.adjusted_rho_squared,
+        "people": len(survey.people),
+        "classes": best.classes,
+        "shares": fit.shares.tolist(),
+        "log_likelihood": fit.log_likelihood,
+        "null_log_likelihood": fit.null_log_likelihood,
+        "bic": fit.bic,
+        "rho_squared": fit.rho_squared,
+        "adjusted_rho_squared": fit.adjusted_rho_squared,
         "bic_by_classes": {str(one.classes): one.fit.bic for one in tried},
-        "coefficients": coefficients.set_index("coefficient").drop(columns=["meaning", "warning"]).to_dict("index"),
+        "coefficients": coefficients.set_index("coefficient")
+        .drop(columns=["meaning", "warning"])
+        .to_dict("index"),
         "unidentified": fit.unidentified,
         "held_out": None if held_out is None else dict(held_out.iloc[:, :2].to_numpy()),
-    }  # fmt: skip
+    }
     if survey.classes is not None and len(world.behaviour.shares) == best.classes:
         ranks = world.behaviour.values[:, kernel.STAYING].argsort().argsort()
         figures["correctly_classified"] = float(
@@ -81,11 +123,15 @@ def fit_report(scenario: "Scenario", files: Sequence[Path], progress: Progress) 
     settings = best.behaviour.as_settings()
     live = {f"model.{name}": value for name, value in settings.items()}
     live |= {} if files else {f"truth.{name}": getattr(world, name) for name in settings}
+    offers = [
+        Offer("Compare information campaigns", "campaigns", {}),
+        Offer("Open live with the fitted values", "live", live),
+    ]
+    sentence = _sentence(fitted, reactions, bool(files), bool(model.fit_classes))
     return Report(
-        "Evacuation choice, fitted to a survey", _sentence(fitted, reactions, bool(files), bool(model.fit_classes)),
-        [part for part in parts if part], [*notes, *_memory_notes(best), CAUTION], figures,
-        {} if files else example_files(scenario, survey),
-        [Offer("Compare information campaigns", "campaigns", {}), Offer("Open live with the fitted values", "live", live)],
+        "Evacuation choice, fitted to a survey", sentence,
+        [part for part in parts if part], [*notes, *_cautions(best), CAUTION], figures,
+        {} if files else example_files(scenario, survey), offers,
     )  # fmt: skip
 
 
@@ -126,19 +172,28 @@ def _reactions(fitted: Fitted, seed: int, progress: Progress) -> pd.DataFrame:
         trial.best_guess[..., 0],
         interval(trial.draws[:, :, 1:, 0] - trial.draws[:, :, :1, 0]),
     )
-    return pd.DataFrame([
-        {"class": number + 1, "message": message, "before": staying[number, 0], "after": staying[number, kind + 1],
-         "change": staying[number, kind + 1] - staying[number, 0], "low95": low[number, kind], "high95": high[number, kind]}
-        for number in range(fitted.best.classes)
-        for kind, message in enumerate(MESSAGES)
-    ])  # fmt: skip
+    return pd.DataFrame(
+        [
+            {
+                "class": number + 1,
+                "message": message,
+                "before": staying[number, 0],
+                "after": staying[number, kind + 1],
+                "change": staying[number, kind + 1] - staying[number, 0],
+                "low95": low[number, kind],
+                "high95": high[number, kind],
+            }
+            for number in range(fitted.best.classes)
+            for kind, message in enumerate(MESSAGES)
+        ]
+    )
 
 
 def _sentence(fitted: Fitted, reactions: pd.DataFrame, own_survey: bool, told: bool) -> str:
     best, people = fitted.best, f"{len(fitted.survey.people):,} {'' if own_survey else 'simulated '}people"
     classes = counted(best.classes, "class", "classes")
     said = [f"Fitted {classes} to {people}, as asked." if told else f"BIC finds {classes} among {people}."]
-    clear = reactions[reactions.low95 * reactions.high95 > 0]
+    clear = reactions[(reactions.low95 * reactions.high95 > 0) & (reactions.change.abs() > NOTICEABLE)]
     if len(clear):
         # The message that divides the classes most, or else the one that does most.
         message = clear.groupby("message").change.agg(lambda x: max(x.max(), 0) - min(x.min(), 0)).idxmax()
@@ -156,72 +211,18 @@ def _sentence(fitted: Fitted, reactions: pd.DataFrame, own_survey: bool, told: b
     return " ".join(said)
 
 
-def _memory_notes(best: Estimate) -> list[str]:
+def _cautions(best: Estimate) -> list[str]:
     notes = []
     for name, value, error in zip(best.fit.names, best.fit.values, best.fit.errors, strict=True):
         if name.startswith("memory") and np.isnan(error):
             notes.append("A memory rate needs some information that has an effect, and a later wave.")
         elif name.startswith("memory") and value + Z95 * error >= 1:
             notes.append(
-                f"{name} is {value:.2f} with a standard error of {error:.2f}: it cannot be told from no forgetting."
+                f"{name} is {value:.2f} with a standard error of {error:.2f}: it cannot be told from no "
+                "forgetting."
             )
-    return list(dict.fromkeys(notes))
-
-
-def _own_effects(estimate: Estimate, number: int) -> tuple[np.ndarray, np.ndarray]:
-    places = [estimate.fit.names.index(f"{name}[{number + 1}]") for name in KIND_OF]
-    errors = estimate.fit.errors[places]
-    return np.where(np.isnan(errors), np.nan, estimate.fit.values[places]), Z95 * errors
-
-
-def _effects_plot(best: Estimate, pooled: Estimate) -> Plot:
-    series = []
-    for number, share in enumerate(best.fit.shares):
-        values, margins = _own_effects(best, number)
-        label = f"Class {number + 1} ({share:.0%})"
-        series.append(Series(label, EFFECTS, values, "bars", "result", values - margins, values + margins))
-    if best.classes > 1:
-        values, margins = _own_effects(pooled, 0)
-        series.append(
-            Series("Pooled", EFFECTS, values, "bars", "baseline", values - margins, values + margins)
+    if best.fit.unidentified:
+        notes.append(
+            "For what is unidentified, the fitted scenario holds the value at which the search stopped."
         )
-    explanation = "What fresh information adds to a choice's utility, with 95% intervals. A pooled fit hides opposite reactions."
-    return Plot("How each class reacts", "", "Utility", series, explanation)
-
-
-def _paths_plot(paths: pd.DataFrame) -> Plot:
-    names = [
-        f"Wave {wave}: " + ("stays at home" if hours == NOWHERE else f"{shelter}, {hours} h before")
-        for wave, hours, shelter in zip(paths.wave, paths.depart_hours, paths.shelter, strict=True)
-    ]
-    predicted, observed = (100 * paths[f"{name}_share"].to_numpy() for name in ("predicted", "observed"))
-    return Plot(
-        "Observed and predicted paths", "Predicted (%)", "Observed (%)",
-        [Series("A path in a wave", predicted, observed, "points", names=names)],
-        "The share who give each answer in each wave. A good fit lies along the line.", diagonal=True,
-    )  # fmt: skip
-
-
-def _decay_plots(best: Estimate, seed: int) -> list[Plot]:
-    def curves(values: np.ndarray) -> np.ndarray:
-        return values[..., kernel.LATE : kernel.MEMORY, None] * values[..., kernel.MEMORY, None, None] ** LAGS
-
-    fitted, plots = curves(best.behaviour.values), []
-    low, high = interval(
-        curves(np.array([one.values for one in best.draws(DRAWS, generator(seed, "draws"))]))
-    )
-    for number in range(best.classes):
-        known = np.flatnonzero(np.isfinite(_own_effects(best, number)[0]))
-        if len(known) and f"memory[{number + 1}]" not in best.fit.unidentified:
-            series = [
-                Series(EFFECTS[one], LAGS, fitted[number, one], low=low[number, one], high=high[number, one])
-                for one in known
-            ]
-            kept = best.behaviour.values[number, kernel.MEMORY]
-            explanation = (
-                f"Each effect keeps {kept:.0%} of its strength from one wave to the next. Bands hold 95%."
-            )
-            plots.append(
-                Plot(f"How class {number + 1} forgets", "Waves later", "Utility", series, explanation)
-            )
-    return plots
+    return list(dict.fromkeys(notes))

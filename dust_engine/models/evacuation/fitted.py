@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from dust_engine.scenario import Scenario
 
 CAUTION = (
-    "These are stated intentions, not behaviour. Where people chose whether to take a drill, its effect is not "
-    "evidence of cause. Waves are taken to be equally far apart."
+    "These are stated intentions, not behaviour. Where people chose whether to take a drill, its effect is "
+    "not evidence of cause. Waves are taken to be equally far apart."
 )
 
 

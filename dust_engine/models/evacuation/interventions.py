@@ -16,6 +16,7 @@ from dust_engine.randomness import generator
 
 DRAWS = 400
 SAMPLED = 200  # people on whom each draw is tried; the estimate itself uses everyone
+NOTICEABLE = 0.005  # a smaller change in a share rounds to none
 MESSAGES = ("Drill", "Hazard map", "Congestion news")
 NOTHING = "No campaign"
 # [kind] which information each sends
@@ -79,10 +80,8 @@ def try_campaigns(
     """
 
     def shares(behaviour: Behaviour, people: Residents) -> np.ndarray:
-        return np.array([
-            [outcomes(values, people, held).mean(axis=1) for held in sent * values[kernel.MEMORY] ** lags[:, None]]
-            for values in behaviour.values
-        ])  # fmt: skip
+        faded = [(values, sent * values[kernel.MEMORY] ** lags[:, None]) for values in behaviour.values]
+        return np.array([[outcomes(one, people, held).mean(axis=1) for held in rows] for one, rows in faded])
 
     fitted, few = estimate.behaviour, survey.sample(SAMPLED).residents
     best_guess = shares(fitted, survey.residents)

@@ -104,7 +104,8 @@ def survey_tables(survey: Survey) -> dict[str, pd.DataFrame]:
             "home_floods": people.home_floods.astype(int),
         }),
         "options": pd.DataFrame({
-            "person": survey.people[survey.owners], "shelter": survey.shelters[people.shelter], "km": people.km,
+            "person": survey.people[survey.owners], "shelter": survey.shelters[people.shelter],
+            "km": people.km,
             "in_flood_zone": people.in_flood_zone.astype(int), "crowded": people.crowded.astype(int),
         }),
         "waves": pd.DataFrame({
@@ -117,7 +118,7 @@ def survey_tables(survey: Survey) -> dict[str, pd.DataFrame]:
 
 
 def _words(table: Table, key: str) -> pd.Series:
-    return pd.Series(table.text(key)).astype("str").str.casefold()
+    return pd.Series(table.text(key), table.cells.index).astype("str").str.casefold()
 
 
 def _flags(table: Table, key: str) -> np.ndarray:
@@ -147,7 +148,7 @@ def _answers(waves: Table, shelters: np.ndarray, listed_in: str) -> tuple[np.nda
     stays = (
         words.isin(STAYING) | (waves.cells["depart_hours"].astype("str").str.strip() == "None")
     ).to_numpy()
-    stage = np.where(stays, STAYS, pd.Index(map(str, HOURS_BEFORE)).get_indexer(words))
+    stage = np.where(stays, STAYS, pd.Index(map(str, HOURS_BEFORE)).get_indexer(pd.Index(words)))
     blank = words.isna().to_numpy() & ~stays
     waves.refuse(
         "depart_hours", (stage < 0) & ~blank, "must be 48, 24, 12 or 6 hours before the flood, or none."
@@ -156,7 +157,7 @@ def _answers(waves: Table, shelters: np.ndarray, listed_in: str) -> tuple[np.nda
         raise InputError(f"{waves.name} has no answers: {quoted(waves.headings['depart_hours'])} is blank.")
     if blank.any() and not stays.any():
         raise InputError(
-            f"{waves.name}, line {waves.cells.index[blank.argmax()]}: a blank departure is ambiguous: no "
+            f"{waves.name}, line {waves.cells.index[blank][0]}: a blank departure is ambiguous: no "
             "row says none. Write none for staying at home, or delete the rows with no answer."
         )
     column = waves.text("shelter")

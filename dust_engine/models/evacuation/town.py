@@ -13,6 +13,11 @@ from dust_engine.models.evacuation.survey import Survey
 HOURS = HOURS_BEFORE[0]
 WINDOWS = -np.diff((*HOURS_BEFORE, 0))
 STAGE_OF_HOUR = np.repeat(np.arange(STAGES), WINDOWS)
+# [hour, stage] straight lines through the middles of the stages, carried on past the first and the last
+_MIDDLES = WINDOWS.cumsum() - WINDOWS / 2
+_BEFORE = (np.searchsorted(_MIDDLES, np.arange(HOURS) + 0.5) - 1).clip(0, STAGES - 2)
+_ALONG = ((np.arange(HOURS) + 0.5 - _MIDDLES[_BEFORE]) / np.diff(_MIDDLES)[_BEFORE])[:, None]
+BETWEEN_STAGES = (1 - _ALONG) * np.eye(STAGES)[_BEFORE] + _ALONG * np.eye(STAGES)[_BEFORE + 1]
 MOST_PROFILES = 1000  # kinds of person who stand for everyone
 BLOCK_CELLS = 64_000
 LEAST_PICK = 1e-3  # shared among all shelters, so that one which no profile lists can still fill
@@ -45,10 +50,12 @@ class Town:
         self.groups = {"Home floods": floods, "Elderly": elderly}
         self.groups |= {f"Class {one + 1}": classes == one for one in range(len(whens)) if len(whens) > 1}
 
-    def hazards(self, urgency: np.ndarray, lateness: np.ndarray, appeal: np.ndarray) -> "Hazards":
+    def hazards(
+        self, urgency: np.ndarray, lateness: np.ndarray, appeal: np.ndarray, smoothness: np.ndarray
+    ) -> "Hazards":
         stage_odds, shelter_odds = _odds(urgency, lateness, appeal)
         paths = np.hstack([self._paths @ part for part in self._normalisers(stage_odds, shelter_odds)])
-        return Hazards(paths.reshape(STAGES, *appeal.shape) * stage_odds[:, None] * shelter_odds)
+        return Hazards(paths.reshape(STAGES, *appeal.shape) * stage_odds[:, None] * shelter_odds, smoothness)
 
     def stayers(self, urgency: np.ndarray, lateness: np.ndarray, appeal: np.ndarray) -> np.ndarray:
         """[group, member] each group's share of those who never leave."""
@@ -73,11 +80,16 @@ class Town:
 class Hazards:
     """Departures are spread evenly over each stage's hours, and travel takes no time."""
 
-    def __init__(self, paths: np.ndarray) -> None:
-        """`paths` is [stage, shelter, member] shares of everyone."""
+    def __init__(self, paths: np.ndarray, smoothness: np.ndarray) -> None:
+        """`paths` is [stage, shelter, member] shares of everyone. At a `smoothness` of 1, as many leave in
+        all, but their rate glides from one stage to the next."""
         totals = paths.sum(axis=1)
         self.where = paths / totals[:, None]  # [stage, shelter, member] of those who leave
-        hourly = (totals / WINDOWS[:, None])[STAGE_OF_HOUR]
+        rates = totals / WINDOWS[:, None]
+        hourly = rates[STAGE_OF_HOUR]
+        if smoothness.any():
+            hourly = np.exp((1 - smoothness) * np.log(hourly) + smoothness * (BETWEEN_STAGES @ np.log(rates)))
+            hourly *= totals.sum(axis=0) / hourly.sum(axis=0)
         # [hour, member] the share of those at home who leave
         self.leaving = np.minimum(hourly / np.maximum(1 - hourly.cumsum(axis=0) + hourly, 1e-12), 1)
 

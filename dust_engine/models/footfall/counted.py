@@ -11,9 +11,9 @@ import numpy as np
 
 from dust_engine.data.count_hours import HOUR
 from dust_engine.data.counts import Counts
+from dust_engine.models.footfall.dynamics import SCHEMA, FootfallDynamics
 from dust_engine.models.footfall.judges import CountJudge
 from dust_engine.models.footfall.kernel import DAY_STARTS, Outlook
-from dust_engine.models.footfall.model import SCHEMA, Footfall
 from dust_engine.models.footfall.profile import Profile
 from dust_engine.models.footfall.town import WEEK, Town
 from dust_engine.recording import Recording
@@ -25,7 +25,7 @@ THURSDAY = 72  # the hour of the week at which 1970 began
 NO_PARAMETERS = Schema(*(replace(field, parameter=False) for field in SCHEMA.fields.values()))
 
 
-class CountedTown(Footfall):
+class CountedTown(FootfallDynamics):
     """It keeps the cameras' names and places and the hours that have rows, and none of the counts."""
 
     time_unit = "s"

@@ -8,9 +8,9 @@ import pandas as pd
 from dust_engine.analysis import Progress
 from dust_engine.assessment.scores import band
 from dust_engine.errors import InputError
+from dust_engine.models.growth.dynamics import GrowthDynamics
 from dust_engine.models.growth.estimation import Estimates
 from dust_engine.models.growth.history import MOST_YEARS
-from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.outlook import Outlook, look_ahead
 from dust_engine.models.growth.region import Behaviour, Records, Region
 from dust_engine.models.growth.simulation import Simulator
@@ -21,7 +21,8 @@ USUAL_YEARS = 10
 
 
 def block_report(
-    records: Records, behaviour: Behaviour, found: Estimates, model: Growth, seed: int, progress: Progress,
+    records: Records, behaviour: Behaviour, found: Estimates, model: GrowthDynamics, seed: int,
+    progress: Progress,
     until: int = 0, total: float = 0, runs: int = 30,
 ) -> Report:  # fmt: skip
     region = records.region

@@ -8,9 +8,9 @@ import numpy as np
 from dust_engine.analysis import Progress
 from dust_engine.choice.fit import Z95
 from dust_engine.models.growth.block_report import block_report
+from dust_engine.models.growth.dynamics import GrowthDynamics
 from dust_engine.models.growth.estimation import Estimates, estimate
 from dust_engine.models.growth.example import example_files, made_up_records
-from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.region import Behaviour
 from dust_engine.models.growth.tables import read_records
 from dust_engine.report import Offer, Plot, Report, Series, Table
@@ -19,7 +19,7 @@ from dust_engine.scenario import Scenario
 
 def calibration_report(scenario: Scenario, files: Sequence[Path], progress: Progress) -> Report:
     model, truth, seed = scenario.model, scenario.truth, scenario.run.seed
-    assert isinstance(model, Growth) and isinstance(truth, Growth)
+    assert isinstance(model, GrowthDynamics) and isinstance(truth, GrowthDynamics)
     records = read_records(files) if files else made_up_records(truth, seed)
     found = estimate(records, model.price_only, progress)
     rows, moves = found.table(), sum(len(year.moves) for year in records.past)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dust_engine.errors import InputError
+from dust_engine.models.growth.dynamics import GrowthDynamics
 from dust_engine.models.growth.estimation import Estimates, behaviour_of
-from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.region import Behaviour, Records, Region
 from dust_engine.models.growth.tables import read_records
 from dust_engine.recording import Recording
@@ -41,7 +41,7 @@ def read_counts(files: Sequence[Path]) -> TractCounts:
     return TractCounts(times, tracts, values, region.tracts, tuple(records.notes), records=records)
 
 
-class CountedGrowth(Growth):
+class CountedGrowth(GrowthDynamics):
     def __init__(self, records: Records, **settings: Any) -> None:
         super().__init__(**settings)
         self._records = records

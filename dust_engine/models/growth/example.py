@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from dust_engine.models.growth.dynamics import GrowthDynamics
 from dust_engine.models.growth.made_up import made_up
-from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.region import Records, Year
 from dust_engine.models.growth.simulation import Simulator
 from dust_engine.randomness import generator, stream_key
@@ -16,7 +16,7 @@ from dust_engine.randomness import generator, stream_key
 YEARS = 10
 
 
-def made_up_records(truth: Growth, seed: int, years: int = YEARS) -> Records:
+def made_up_records(truth: GrowthDynamics, seed: int, years: int = YEARS) -> Records:
     """After the base year each tract has a hidden appeal, which no forecaster is told."""
     region, past = made_up(truth.households, truth.region, tuple(truth.typed_coefficients.items()))
     ahead = range(region.year + 1, region.year + years + 1)
@@ -69,7 +69,7 @@ def block_tables(records: Records) -> dict[str, pd.DataFrame]:
     return {name: pd.concat(map(pd.DataFrame, rows)).round(6) for name, rows in parts.items()}
 
 
-def zone_table(truth: Growth, seed: int) -> pd.DataFrame:
+def zone_table(truth: GrowthDynamics, seed: int) -> pd.DataFrame:
     """Tract totals at three dates, ten years apart, with covariates."""
     records = made_up_records(truth, seed, 2 * YEARS)
     region, sizes = records.region, np.bincount(records.region.tract_of)
@@ -82,7 +82,7 @@ def zone_table(truth: Growth, seed: int) -> pd.DataFrame:
     }).round(6)  # fmt: skip
 
 
-def example_files(truth: Growth, seed: int) -> dict[str, bytes]:
+def example_files(truth: GrowthDynamics, seed: int) -> dict[str, bytes]:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
         for name, table in block_tables(made_up_records(truth, seed)).items():

@@ -29,6 +29,9 @@ def log_prices(table: Table) -> np.ndarray:
     if "price" not in table.cells:
         raise InputError(f"{table.name} has no column 'price'.")
     prices = amounts(table, "price", signed=True)
+    if (prices < 0).mean() > 0.1 and np.abs(prices).max() < 20:
+        table.notes.append(f"{table.name}: many prices are negative, so they were read as logarithms.")
+        return prices
     table.refuse("price", prices <= 0, "is not above 0. If prices are logarithms, call the column log_price.")
     return np.log(prices)
 

@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from dust_engine.analysis import Progress
 from dust_engine.errors import InputError
 from dust_engine.models.growth.covariates import flattened
+from dust_engine.models.growth.dynamics import GrowthDynamics
 from dust_engine.models.growth.estimation import Estimates, behaviour_of
 from dust_engine.models.growth.made_up import DECAY, USUAL_HOUSEHOLDS
-from dust_engine.models.growth.model import Growth
 from dust_engine.models.growth.outlook import check_work
 from dust_engine.models.growth.region import ACCESS, Region
 from dust_engine.models.growth.simulation import Simulator
@@ -28,7 +28,7 @@ USUAL_WORK, MOST_REPEATS = 400_000_000, 10
 
 
 class GrowthPlanner:
-    def __init__(self, model: Growth, files: Sequence[Path], seed: int) -> None:
+    def __init__(self, model: GrowthDynamics, files: Sequence[Path], seed: int) -> None:
         self.model, self.seed, self.notes = model, seed, []
         if files:
             records = read_records(files)

@@ -10,16 +10,16 @@ import numpy as np
 
 from dust_engine.analysis import Progress
 from dust_engine.calibration.problem import Baseline, Cells, NoConvergenceError, Parameter, Problem
+from dust_engine.cores import CORES
 from dust_engine.errors import InputError
 from dust_engine.models.land_use import fit_parts, fitted, synthetic
 from dust_engine.models.land_use.city import City, Region, Survey
-from dust_engine.models.land_use.model import LandUse
+from dust_engine.models.land_use.dynamics import LandUseDynamics
 from dust_engine.models.land_use.shadow_prices import fit_shadow_prices
 from dust_engine.models.land_use.solver import solve
 from dust_engine.models.land_use.writing import as_zip
 from dust_engine.randomness import generator, stream_key
 from dust_engine.report import Plot, Table, ZoneMap
-from dust_engine.threads import CORES
 
 if TYPE_CHECKING:
     from dust_engine.scenario import Scenario
@@ -68,7 +68,7 @@ class CityProblem(Problem):
 
 def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
     model, truth = scenario.model, None
-    assert isinstance(model, LandUse)
+    assert isinstance(model, LandUseDynamics)
     region = model.own_region(files)
     if region is None:
         region, truth = simulated_region(scenario)
@@ -99,7 +99,7 @@ def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
 def simulated_region(scenario: "Scenario") -> tuple[Region, np.ndarray]:
     """Surveys of the live twin's own truth, and its [parameter] values."""
     world, seed = scenario.truth, scenario.run.seed
-    assert isinstance(world, LandUse)
+    assert isinstance(world, LandUseDynamics)
     truth = world.truth(stream_key(seed, "truth")).shared[: len(world.base.parameters), 0]
     region = synthetic.surveyed(
         world.base, truth, world.survey_bias, world.survey_noise, generator(seed, "survey")

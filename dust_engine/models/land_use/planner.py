@@ -10,7 +10,7 @@ from dust_engine.analysis import Progress
 from dust_engine.errors import InputError
 from dust_engine.models.land_use import fitted
 from dust_engine.models.land_use.city import EXOGENOUS, FLOORSPACE, TRANSPORTABLE, City, Region
-from dust_engine.models.land_use.model import LandUse
+from dust_engine.models.land_use.dynamics import LandUseDynamics
 from dust_engine.models.land_use.rents import Market, clear_rents
 from dust_engine.models.land_use.shadow_prices import fit_shadow_prices
 from dust_engine.models.land_use.solver import solve
@@ -24,10 +24,10 @@ class CityPlanner:
     levers = LEVERS
     example: ClassVar[dict[str, Any]] = {"travel": 0.7}
 
-    def __init__(self, model: LandUse, region: Region | None, seed: int) -> None:
+    def __init__(self, model: LandUseDynamics, region: Region | None, seed: int) -> None:
         self._model, self._region, self._seed = model, region, seed
         self._city = region.city if region else model.base
-        self.names, self.places = self._city.zones, self._city.places
+        self.names, self.places, self.placed = self._city.zones, self._city.places, self._city.placed
 
     def futures(self, proposal: Proposal, draws: int, progress: Progress) -> Futures:
         city, elastic = self._city, self._model.floorspace == "elastic"

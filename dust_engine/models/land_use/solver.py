@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dust_engine.calibration.problem import NoConvergenceError
+from dust_engine.cores import CORES
 from dust_engine.models.land_use.city import FLOORSPACE, TRANSPORTABLE, City
 from dust_engine.models.land_use.kernel import EXPLOSIVE, PRICES_UNSETTLED, SOLVED, solve_each
 from dust_engine.models.land_use.sweeps import MOST_SWEEPS
-from dust_engine.threads import CORES, share_out
+from dust_engine.threads import share_out
 
 TRIPS_A_JOB = 500_000  # pairs of zones, over sectors and solves: a few milliseconds' work
 
@@ -86,7 +87,7 @@ def _cause(city: City, coefficients: np.ndarray, status: int) -> str:
 
 
 def _rows(given: np.ndarray | None, usual: np.ndarray) -> np.ndarray:
-    return np.require(usual if given is None else given, float, "CW").reshape(-1, *usual.shape)
+    return np.require(usual if given is None else given, float, ["C", "W"]).reshape(-1, *usual.shape)
 
 
 @lru_cache(maxsize=4)

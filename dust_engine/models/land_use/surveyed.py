@@ -12,7 +12,7 @@ import pandas as pd
 from dust_engine.data.wording import counted
 from dust_engine.errors import InputError
 from dust_engine.models.land_use.city import City, Region
-from dust_engine.models.land_use.model import LandUse
+from dust_engine.models.land_use.dynamics import LandUseDynamics
 from dust_engine.models.land_use.reading import read_region
 from dust_engine.recording import Recording
 from dust_engine.state import NOBODY, State
@@ -45,7 +45,7 @@ def read_surveys(files: Sequence[Path]) -> Surveys:
     )
 
 
-class SurveyedCity(LandUse):
+class SurveyedCity(LandUseDynamics):
     """A year's jobs, rents and travel come into force in that year, and never earlier."""
 
     def __init__(self, surveys: Surveys, **values: Any) -> None:

@@ -29,7 +29,7 @@ def exponentiate(values: np.ndarray) -> None:
         rest, total = x - twos * 0.6931471805599453, 0.0
         for term in _TAYLOR:
             total = total * rest + term
-        values[i] = total * _from_bits((np.int64(np.int32(twos)) + 1023) << 52)
+        values[i] = total * _from_bits((np.int64(np.int32(twos)) + 1023) << 52)  # type: ignore[call-arg]
 
 
 @summing_kernel

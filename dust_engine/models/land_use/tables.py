@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,9 +82,11 @@ def read_own_tables(files: Sequence[Path]) -> Region:
     for year, given in _years(tables, city, travel_years):
         observed = given.pop("observed")
         # A blank keeps the value of the year before.
-        given = {key: np.where(np.isnan(cells), getattr(city, key), cells) for key, cells in given.items()}
-        now = trips[max(travel_years.searchsorted(year, "right") - 1, 0)]
-        city = replace(city, **given, disutility=now[0], cost=now[1])
+        kept: dict[str, Any] = {
+            key: np.where(np.isnan(cells), getattr(city, key), cells) for key, cells in given.items()
+        }
+        now = trips[max(int(travel_years.searchsorted(year, "right")) - 1, 0)]
+        city = replace(city, **kept, disutility=now[0], cost=now[1])
         if (lacking := np.isnan(city.rent) & city.cells & (kinds == FLOORSPACE)[:, None]).any():
             name = tables["zone_sector"].name
             raise inconsistent(f"{name} gives no rent for {listed(city.cell_names(lacking))}.")
@@ -155,7 +158,7 @@ def _travel(
         raise inconsistent(f"{table.name} has no trips for sector {quoted(sectors[sector])}.")
     trips = np.full((2, len(years), len(owners), len(zones), len(zones)), np.nan)
     cost = amounts(table, "cost") if "cost" in table.cells else np.zeros(len(year))
-    trips[:, year, matrix, *ends] = amounts(table, "disutility"), cost
+    trips[:, year, matrix, ends[0], ends[1]] = amounts(table, "disutility"), cost
     if len(gaps := np.argwhere(np.isnan(trips[0, 0]))):
         owner, origin, destination = gaps[0]
         raise inconsistent(

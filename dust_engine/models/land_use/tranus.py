@@ -162,5 +162,5 @@ def _trips(
         sector = heading.among(0, sectors, "sector")
         trips[sector], lacking[sector] = matrix, False
     if lacking.any():
-        raise inconsistent(f"{file.name} has no matrix for {quoted(names[lacking.argmax()])}.")
+        raise inconsistent(f"{file.name} has no matrix for {quoted(names[int(lacking.argmax())])}.")
     return trips

@@ -64,6 +64,8 @@ class Station(Flows):
         "sensor.density": 1,
         "sensor.noise": 0.1,
     }
+    fit_ranges: ClassVar = {"speed_mean": (0.7, 2.2), "speed_spread": (0.05, 0.6)}
+    replay_fit_ranges: ClassVar = {"speed_mean": (0.1, 3), "speed_spread": (0, 1.2), "wander": (0.01, 1)}
     _origin = (0.0, 0.0)
 
     @cached_property
