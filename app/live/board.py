@@ -75,7 +75,7 @@ class Board:
             self.layout = column(*parts, spacing=GAP)
         else:
             self.layout = row(row(*views, share=1.9), column(*charts, spacing=GAP), spacing=GAP)
-        keep_zoom(self.layout, str(hash(repr((_layout_settings(run), run.scenario.files)))))
+        keep_zoom(self.layout, str(hash((*_layout_settings(run).items(), run.scenario.files))))
 
     def draw(self, run: Run, everything: bool) -> Updates:
         updates: Updates = {}

@@ -34,6 +34,8 @@ class Comparison:
         self._add_values("unfitted", "Unfitted", problem.nominal)
         self._add_values("fitted", "Fitted", fitted)
         search.require_solved(fit.point[None], np.array([self.rows["fitted"].errors[0]], float))
+        if not problem.held_out:
+            self.notes.append("No data were held out, so a low error may only mean that a method can bend.")
         if fit.correct:
             plain = zip(self.sets, self.rows["fitted"].predicted, strict=True)
             self._add(
@@ -53,7 +55,8 @@ class Comparison:
 
     @property
     def best(self) -> Row:
-        return self.rows.get("corrected", self.rows["fitted"])
+        """The error term can follow any fitting data, so it leads only where held-out data test it."""
+        return self.rows["corrected" if "corrected" in self.rows and self.problem.held_out else "fitted"]
 
     @property
     def last(self) -> int:

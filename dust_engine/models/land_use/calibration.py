@@ -32,6 +32,7 @@ class CityProblem(Problem):
     region: Region
     base: Survey
     later: list[Survey]
+    files: Sequence[Path]
 
     def baseline(self, progress: Progress) -> Baseline:
         fit = fit_shadow_prices(self.base.city, self.base.observed, progress=progress)
@@ -53,8 +54,11 @@ class CityProblem(Problem):
         return super().explain_failure(values)
 
     def settings_for(self, values: np.ndarray) -> dict[str, Any]:
+        if len(self.files) > 1:  # `model.tables` is one path
+            return {}
         named = zip(self.parameters, values.tolist(), strict=True)
-        return {
+        tables = {"model.tables": str(self.files[0].resolve())} if self.files else {}
+        return tables | {
             "model.fitted": fitted.as_text({one.name: value for one, value in named if value != one.nominal})
         }
 
@@ -83,6 +87,8 @@ def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
         )
     city, near = base.city, synthetic.features(base.city)
     notes = list(region.notes)
+    if len(files) > 1:
+        notes.append("To play the fitted city live, give its tables as one zip, folder or workbook.")
     if not city.placed:
         notes.append("The zones have no coordinates, so they are laid out by the travel between them.")
     return CityProblem(
@@ -92,7 +98,7 @@ def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
         ],
         fitting=_cells([base], near, threads), held_out=_cells(later, near, threads) if later else None,
         held_out_words=words if later else "", log_scale=True, truth=truth, notes=notes,
-        baseline_name=TRADITIONAL, region=region, base=base, later=later,
+        baseline_name=TRADITIONAL, region=region, base=base, later=later, files=files,
     )  # fmt: skip
 
 

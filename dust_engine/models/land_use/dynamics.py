@@ -140,11 +140,9 @@ class LandUseDynamics(Model):
         return np.arange(self.slots)
 
     def _start(self, members: int, key: int, values: str) -> State:
-        state, centres = (
-            State.empty(self.schema, self.slots, members, key),
-            fitted.from_text(values, self.base),
-        )
-        state.ids[:] = self._first_ids()
+        ids, centres = self._first_ids(), fitted.from_text(values, self.base)
+        state = State.empty(self.schema, len(ids), members, key)
+        state.ids[:] = ids
         state.shared[: len(centres)] = fitted.draw(self.base, centres, members, generator(key, "start")).T
         self._settle(state, 1)
         return state

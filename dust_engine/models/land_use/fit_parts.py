@@ -48,7 +48,7 @@ def of_shadow_prices(
         ),
         Plot(
             "Convergence of the shadow prices", "Round", "Relative miss", [trace],
-            f"They move until every cell is within {TOLERANCE:.2%} of its observed production.", log_y=True,
+            f"They move until every cell is within {TOLERANCE:.3%} of its observed production.", log_y=True,
         ),
         Table(
             "Shadow prices", "shadow-prices", _by_cell(city, city.cells, columns),

@@ -9,7 +9,7 @@ from dust_engine.calibration.problem import NoConvergenceError
 from dust_engine.models.land_use.city import TRANSPORTABLE, City
 from dust_engine.models.land_use.solver import solve
 
-TOLERANCE, MOST_ROUNDS = 1e-4, 5_000
+TOLERANCE, MOST_ROUNDS = 5e-5, 5_000
 DAMPINGS = (0.3, 0.1, 0.03, 0.01)  # each is tried if the one before swings
 PATIENCE = 200  # rounds without a better fit
 
@@ -45,9 +45,9 @@ def fit_shadow_prices(
     misses = np.nan_to_num(np.abs(closest.production / observed - 1))
     worst = misses == misses.max()
     raise NoConvergenceError(
-        f"No convergence: shadow prices did not bring every cell within {TOLERANCE:.2%} of its observed "
+        f"No convergence: shadow prices did not bring every cell within {TOLERANCE:.3%} of its observed "
         f"production. After {len(closest.misses):,} rounds {city.cell_names(worst)[0]} was still "
-        f"{misses.max():.2%} out. Its demand may be unable to reach that figure at any price."
+        f"{misses.max():.3%} out. Its demand may be unable to reach that figure at any price."
     )
 
 

@@ -15,7 +15,7 @@ from dust_engine.models.land_use.city import City, Region
 from dust_engine.models.land_use.dynamics import LandUseDynamics
 from dust_engine.models.land_use.reading import read_region
 from dust_engine.recording import Recording
-from dust_engine.state import NOBODY, State
+from dust_engine.state import State
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,4 @@ class SurveyedCity(LandUseDynamics):
         return (self._city_at(tick).exogenous != self._city_at(tick - 1).exogenous)[self._employing]
 
     def _first_ids(self) -> np.ndarray:
-        return np.full(self.slots, NOBODY)
+        return np.arange(0)
