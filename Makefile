@@ -1,7 +1,7 @@
 # `make run` opens the dashboard. `make test` runs every check. Both install what they need into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt
 
 .PHONY: run test browser lock
 

@@ -97,8 +97,8 @@ def jobs(folder: Path, seed: int) -> dict[str, dict[str, Callable[[int], Job]]]:
             "calibrate growth": on("calibrate", "growth", "blocks"),
             "calibrate evacuation": on("calibrate", "evacuation", "survey"),
             "calibrate bus": more("calibrate", "bus", "population", 100),
-            "bus-study": more("bus-study", "bus", "repeats", 1, demands=2),
-            "forecast": on("forecast", "growth", "zones"),
+            "bus-study": more("bus-study", "bus", "repeats", 1, demands="2"),
+            "forecast": on("forecast", None, "zones"),
             "campaigns": on("campaigns", "evacuation", "survey"),
             "what-if land-use": more("what-if", "land-use", "draws", 60),
             "what-if growth": more("what-if", "growth", "draws", 20),
@@ -135,7 +135,7 @@ class Visitor:
     def opened(self, route: str):
         with self._browser.new_context(viewport=serving.SCREEN) as context:
             page = context.new_page()
-            page.set_default_timeout(600_000)
+            page.set_default_timeout(200_000)
             page.goto(self._address + route)
             yield page
 
@@ -143,7 +143,7 @@ class Visitor:
         if job.command == "run" and job.files:
             with self.opened("data") as page:
                 page.locator("input[type=file]").set_input_files(job.files)
-                page.locator("a.play, button[name=play]").first.click()
+                page.locator("a.play").click()
                 page.wait_for_function(f"{serving.PAINTED}?.[1] > 0")
         elif job.command == "run":
             with self.opened("?" + urlencode({"scene": job.scene} | job.settings)) as page:

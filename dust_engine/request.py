@@ -134,11 +134,13 @@ class Request:
         from dust_engine.scenario import Scenario
 
         name = model_for(self.files)
-        if name and self.kind.replays(catalogue.load("model", name)):
-            with suppress(InputError):
+        if name is None or not self.kind.suits(model := catalogue.load("model", name)):
+            return None
+        with suppress(InputError):
+            if self.kind.replays(model):
                 scenario = Scenario.load(name, self.settings, self.files)
                 scenario.model.read(scenario.files, scenario.data)
-                return name
+            return name
         return None
 
 

@@ -69,7 +69,7 @@ class Scenario:
         What a file leaves out comes from its model's preset, unless it is `complete`, as a saved one is.
         If no model is named, `data` chooses it.
         """
-        settings = _with_whole_paths(dict(settings or {}), Path())
+        settings = dict(settings or {})
         presets = catalogue.presets()
         own = _Document({}, (), ())
         if source is not None and str(source) not in presets:
@@ -77,7 +77,7 @@ class Scenario:
         name = settings.get("model.name", own.values.get("model.name"))
         files = tuple(Path(path).resolve() for path in data) or own.files
         if own.complete and name == own.values.get("model.name") and bool(files) == bool(own.files):
-            return cls(_overlay(own.values, settings), files, own.timeline)
+            return cls(_with_whole_paths(_overlay(own.values, settings), Path()), files, own.timeline)
         suited = {}
         if files:
             from dust_engine.data.kinds import layout_defaults, model_for  # a twin does without the readers
@@ -94,7 +94,7 @@ class Scenario:
         values, files = preset.values | suited, files or preset.files
         if own.values.keys() & {"sensor.name"}:
             values = {key: value for key, value in values.items() if not re.match(r"sensor\d", key)}
-        values = _overlay(_overlay(values, own.values), settings)
+        values = _with_whole_paths(_overlay(_overlay(values, own.values), settings), Path())
         return cls(values, files, own.timeline or preset.timeline)
 
     @property

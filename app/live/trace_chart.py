@@ -27,7 +27,9 @@ class TraceChart:
             figure.varea("x", "low", "high", source=trace, color=colour, alpha=0.18)
             figure.line("x", "mean", source=trace, color=colour, width=3)
         figure.line("x", "truth", source=self._traces[0], color=palette.TRUTH, width=2, line_dash=[5, 3])
-        self._choice = Select(margin=(0, 0, 0, 8), stylesheets=[asset("marks.css")], name="parameter")
+        self._choice = Select(
+            max_width=190, margin=(0, 0, 0, 8), stylesheets=[asset("marks.css")], name="parameter"
+        )
         self._choice.on_change("value", lambda attr, old, new: redraw())
         keys = [("cloud", palette.FILTER, "90%")]
         keys += [] if run.scenario.files else [("dash", palette.TRUTH, "truth")]

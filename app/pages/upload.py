@@ -28,6 +28,8 @@ MODELS = {
     "footfall": "Hourly counts",
     "bus": "Bus positions",
     "evacuation": "Shelter arrivals",
+    "land-use": "Land-use tables",
+    "growth": "Blocks and tract counts",
 }
 
 # Apart from the frames' pool, so that no one's large file holds up anyone's run.

@@ -82,9 +82,9 @@ def _facts(model: Model, recording: Recording) -> dict[str, str]:
     again = (np.diff(ids[order]) == 0) & (steps > 0)
     whose = "no one named" if recording.anonymous else counted(len(set(recording.labels)), *model.agent_words)
     facts = {"Rows": f"{len(recording.times):,}, of {whose}"}
-    facts["Length"] = _duration(recording.times[-1] - recording.times[0])
+    facts["Length"] = _duration(recording.times[-1] - recording.times[0], model)
     if again.any():
-        facts["Time step"] = _duration(float(np.median(steps[again])))
+        facts["Time step"] = _duration(float(np.median(steps[again])), model)
     extents = zip(model.quantities, recording.values.min(axis=0), recording.values.max(axis=0), strict=True)
     facts |= {
         f"Extent of {name}": f"{_short(low)} to {_short(high)} {model.unit}" for name, low, high in extents
@@ -99,7 +99,9 @@ def _short(number: float) -> str:
     return f"{number:,.{0 if abs(number) >= 100 or number % 1 == 0 else 1}f}".replace("-", "−")
 
 
-def _duration(seconds: float) -> str:
+def _duration(seconds: float, model: Model) -> str:
+    if model.time_unit == "years":  # such a model's files are in years too
+        return counted(round(seconds), "year")
     for unit, size, least in ("days", 86_400, 3), ("h", 3600, 1), ("min", 60, 3):
         if seconds >= least * size:
             return f"{round(seconds / size, 1):,g} {unit}"

@@ -134,7 +134,7 @@ class ZoneView(View):
         updates = estimate.draw(now[MEAN] / top, np.isfinite(now[READING]), zone)
         updates |= estimate.describe(now[MEAN], "{:,.0f}" if top >= 100 else "{:.3g}")
         updates[estimate.title] = heading("Estimate", colour=colour, note=f"0 to {top:,g}")
-        titles = ("Forecast’s error" if self._real else "Its error", colour), ("With no data", palette.FREE)
+        titles = ("Forecast’s error" if self._real else "Its error", colour), ("No data", palette.FREE)
         for one, error, (title, hue) in zip(misses, errors[-1], titles, strict=False):
             known = error[~np.isnan(error)]
             updates |= one.draw(0.5 + error / (2 * widest), nowhere, zone) | one.describe(error, "{:+z.1%}")

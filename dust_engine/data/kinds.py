@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from dust_engine.data.count_file import HEADINGS as COUNTS
 from dust_engine.data.header import Column, find_header
@@ -29,11 +30,20 @@ SIGNS = (
     ("station", (("time", "t", "timestamp", "seconds", "frame"), TRACKS["id"])),
     ("footfall", (_OF_A_TOWN,)),
 )
+TABLE_SETS = {
+    "land-use": ("zone_sector",),
+    "growth": ("blocks", "households"),
+}  # known by their tables' names
 LINES_TRIED = (1, 12)  # a search for a header that is not there is slow
 
 
 def model_for(files: Iterable[Path]) -> str | None:
     """None if no file says. Reading them as tracks then names what is missing."""
+    files = list(files)
+    tables = {name.casefold() for path in files for name in _names_in(path)}
+    for model, names in TABLE_SETS.items():
+        if tables.issuperset(names):
+            return model
     for path in files:
         if kind := _kind(path):
             return kind
@@ -47,6 +57,13 @@ def layout_defaults(path: Path) -> dict[str, float]:
         if head.lstrip().startswith(b"#") and find_layout(path.name, head, Reading()).family == PETRACK:
             return {"sensor.noise": 0.01}  # experiments track marked caps from overhead
     return {}
+
+
+def _names_in(path: Path) -> list[str]:
+    if path.suffix.casefold() == ".zip":
+        with suppress(OSError, BadZipFile), ZipFile(path) as archive:  # the reader will give the cause
+            return [Path(name).stem for name in archive.namelist()]
+    return [one.stem for one in (path.iterdir() if path.is_dir() else [path])]
 
 
 def _kind(path: Path) -> str | None:

@@ -43,12 +43,7 @@ class GrowthPlanner:
 
     @property
     def example(self) -> dict[str, Any]:
-        """A line from the middle out to the west, where there is little access and room to build."""
-        if not self._access:
-            return {"floorspace": 1.5, "zones": "west"}
-        middle, west = self.places.mean(axis=0), np.array([self.places[:, 0].min(), self.places[:, 1].mean()])
-        stops = cdist(np.linspace(middle, west, 3), self.places).argmin(axis=1)
-        return {"link": "; ".join(self.names[stop] for stop in dict.fromkeys(stops))}
+        return {"travel": 0.6, "zones": "west"} if self._access else {"floorspace": 1.5, "zones": "west"}
 
     def futures(self, proposal: Proposal, draws: int, progress: Progress) -> Futures:
         region, model = self.region, self.model
