@@ -105,7 +105,7 @@ def jobs(folder: Path, seed: int) -> dict[str, dict[str, Callable[[int], Job]]]:
         },
         "studies": {
             "sweep": more("sweep", "bus", "repeats", 2, vary="sensor.density=0.25,0.5,1"),
-            "place": more("place", "station-counts", "repeats", 1, cameras=2),
+            "place": more("place", "footfall", "repeats", 2, cameras=2),
             "export": more("export", "station", "frames", 15, out=folder / "export"),
         },
     }
@@ -165,7 +165,8 @@ class Visitor:
         fields, done = dict(job.options), "text=Export report"
         if job.command in ("sweep", "place"):
             key, _, values = fields.pop("vary", "").partition("=")
-            first = {"scene": job.scene, "key1": key, "values1": values} if key else {"study": "cameras"}
+            first = {"study": "own" if key else "cameras", "scene": job.scene}
+            first |= {"key1": key, "values1": values} if key else {}
             route, fields, done = (
                 "how-much",
                 first | fields,

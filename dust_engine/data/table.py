@@ -36,12 +36,12 @@ class Table:
     notes: list[str]  # sentences for the reader's report
 
     def text(self, key: str) -> pd.Categorical:
-        """A column without surrounding spaces, with accents composed; NaN where the reading is missing."""
+        """A column trimmed, with plain spaces and composed accents; NaN where the reading is missing."""
         written = pd.Categorical(self.cells[key])
         spellings = _tidy(pd.Series(written.categories, dtype="str"))
-        return relabelled(
-            written, spellings if spellings.str.isascii().all() else spellings.str.normalize("NFC")
-        )
+        if not spellings.str.isascii().all():
+            spellings = spellings.str.normalize("NFC").str.replace("[\u00a0\u202f]", " ", regex=True)
+        return relabelled(written, spellings)
 
     def numbers(self, *keys: str, whole: bool = False) -> list[np.ndarray]:
         """Columns as finite floats, NaN where the reading is missing.

@@ -137,11 +137,11 @@ def matched(
     if not blanks:
         _refuse_blank(table, key, column.codes < 0)
     places = index.get_indexer(column.categories)
-    if (places < 0).any() and (bare := _without_zeros(index)).is_unique:  # a spreadsheet drops them
-        mended = np.where(places < 0, bare.get_indexer(_without_zeros(column.categories)), places)
+    if (places < 0).any() and (bare := _bare(index)).is_unique:
+        mended = np.where(places < 0, bare.get_indexer(_bare(column.categories)), places)
         if (mended >= 0).all() and len(set(mended)) == len(mended):
             places = mended
-            table.notes.append(f"{table.name}: ids were matched to {of} without their leading zeros.")
+            table.notes.append(f"{table.name}: ids were matched to {of} without their leading zeros or case.")
     rows = np.append(places, -1)[column.codes]
     others = f" In all, {(places < 0).sum():,} are unmatched." * bool((places < 0).sum() > 1)
     table.refuse(key, (rows < 0) & (column.codes >= 0), f"is unmatched: it is not in {of}.{others}")
@@ -264,8 +264,9 @@ def _refuse_blank(table: Table, key: str, blank: np.ndarray) -> None:
         raise InputError(f"{table.name}, line {line}, column {quoted(table.headings[key])} is blank.")
 
 
-def _without_zeros(labels: pd.Index) -> pd.Index:
-    return labels.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+def _bare(labels: pd.Index) -> pd.Index:
+    """Without what a spreadsheet or a typist may lose."""
+    return labels.str.casefold().str.replace(r"^0+(\d+)$", r"\1", regex=True)
 
 
 def _words(title: str) -> str:

@@ -97,3 +97,8 @@ def test_any_locale_gives_the_clean_result(tmp_path, text):
 def test_faults_are_named(tmp_path, texts, cause):
     with pytest.raises(InputError, match=cause):
         read(*write(tmp_path, **texts))
+
+
+def test_ids_match_across_case_and_kinds_of_space(tmp_path):
+    zones, trips = ZONES.replace("010", "Old Town"), TRIPS.replace("010", "OLD\u00a0TOWN")
+    assert read(*write(tmp_path, zones=zones, trips=trips))[3] == [1]
