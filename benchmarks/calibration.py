@@ -1,4 +1,4 @@
-"""Screening beside SALib on the plain NumPy model, then the fits over five synthetic cities.
+"""Screening beside SALib on the plain NumPy model, then fits and live runs over five cities and seeds.
 
 Usage: python benchmarks/calibration.py [first city]
 """
@@ -54,7 +54,38 @@ def fits(cities):
     print("Held-out error by city", table.round(4), sep="\n")
 
 
+def live(cities):
+    print("| Density | No data | Filter | Data alone | Filter, same cases | Coverage |\n" + "|---" * 6 + "|")
+    for density in 0.2, 1:
+        runs = [
+            dustlab.run("land-use", {"model.city": n, "run.seed": n, "sensor.density": density}).summary
+            for n in cities
+        ]
+        keys = "free_run", "analysis", "observations", "analysis_observed"
+        errors = " | ".join(f"{np.mean([run['error'][key] for run in runs]):.3f}" for key in keys)
+        covered = [run["coverage90"] for run in runs]
+        print(f"| {density} | {errors} | {min(covered):.0%}–{max(covered):.0%} |")
+
+
+def recovery(seeds):
+    print(
+        "| Model | Parameter | Unfitted miss | Fitted miss | Truth in the 90% interval |\n" + "|---" * 5 + "|"
+    )
+    for model in "station", "bus":
+        fits = [
+            dustlab.analyse("calibrate", model, {"run.seed": seed}).summary["parameters"] for seed in seeds
+        ]
+        for name in fits[0]:
+            rows = pd.DataFrame(fit[name] for fit in fits)
+            misses = " | ".join(
+                f"{(rows[key] - rows.truth).abs().mean():.2g}" for key in ("unfitted", "fitted")
+            )
+            held = rows.truth.between(rows.low, rows.high).sum()
+            print(f"| {model} | `{name}` | {misses} | {held} of {len(rows)} |")
+
+
 if __name__ == "__main__":
     first = int(sys.argv[1]) if sys.argv[1:] else 1
     screening(first)
-    fits(range(first, first + 5))
+    for measure in fits, live, recovery:
+        measure(range(first, first + 5))
