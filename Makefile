@@ -22,7 +22,7 @@ browser: .venv/installed-test
 	|| $(BIN)/playwright install --with-deps chromium
 
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --all-extras --no-header --no-annotate \
 	    pyproject.toml --output-file constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
@@ -34,6 +34,6 @@ lock: $(BIN)/uv
 	touch $@ .venv/installed
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "DustLab needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "DustLab needs Python 3.15 or later. Try: make PYTHON=python3.15")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from bokeh.models import LinearColorMapper
+lazy import datashader
+lazy import pandas as pd
 
 from dust_app.limits import allowed
 from dust_app.plots import Updates, source
@@ -29,9 +31,6 @@ def density(
 
 def summed(x: np.ndarray, y: np.ndarray, amounts: np.ndarray, box: Box, shape: tuple[int, int]) -> np.ndarray:
     """[row, column] the total of the amounts at the points in each cell, by datashader."""
-    import datashader
-    import pandas as pd
-
     # Datashader compiles again for each other type of column.
     columns = {"x": x, "y": y, "amount": amounts}
     points = pd.DataFrame(

@@ -1,23 +1,22 @@
 """A live feed on the page. Every visitor's run reads the one feed that the server was started with."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dust_app.scene import Scene
 from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
 from dust_engine.recording import Recording
 from dust_engine.scenario import Scenario
-
-if TYPE_CHECKING:
-    from dust_engine.feeds.feed import Feed
+lazy from dust_engine.feeds.feed import Feed
+lazy from dust_engine.feeds.live import LiveExperiment
 
 TICKS_BACK = 600  # a new run starts this far behind the feed, which lets the filter settle
 
-_pinned: list[tuple[Scenario, "Feed"]] = []
+_pinned: list[tuple[Scenario, Feed]] = []
 
 
-def pin(scenario: Scenario, feed: "Feed") -> None:
+def pin(scenario: Scenario, feed: Feed) -> None:
     _pinned.append((scenario, feed))
 
 
@@ -38,8 +37,6 @@ def fed_recording(scenario: Scenario) -> Recording | None:
 def experiment_of(scenario: Scenario, recording: Recording | None) -> Experiment:
     if not (recording and recording.feed):
         return Experiment(scenario, recording)
-    from dust_engine.feeds.live import LiveExperiment  # a twin does without the readers
-
     return LiveExperiment(scenario, recording)
 
 

@@ -34,7 +34,7 @@ class Allowance:
         self.upload_bytes, self.all_upload_bytes = 25_000_000, self.all_upload_bytes // processes
         self.all_checkpoint_bytes, self.cloud_cells = 200_000_000 // processes, 14_000
 
-    def make_room_for(self, scenario: "Scenario") -> None:
+    def make_room_for(self, scenario: Scenario) -> None:
         """Everyone may play what the server was started with, and put a second filter beside it."""
         if self.agent_members:
             self.agent_members = max(self.agent_members, 2 * size_of(scenario))
@@ -43,11 +43,11 @@ class Allowance:
 allowed = Allowance()
 
 
-def size_of(scenario: "Scenario") -> int:
+def size_of(scenario: Scenario) -> int:
     return (REPLAY_AGENTS if scenario.files else scenario.model.slots) * scenario.filter.members
 
 
-def check_room(scenarios: Sequence["Scenario"]) -> None:
+def check_room(scenarios: Sequence[Scenario]) -> None:
     """Refuse a run that is too large for a visitor's share, or for the memory that is free."""
     size, advice = sum(map(size_of, scenarios)), "Lower the members or the crowd, or choose a smaller scene."
     if allowed.agent_members and size > allowed.agent_members:

@@ -38,7 +38,7 @@ class Site:
         self.application.start()
 
     @classmethod
-    async def started(cls, fields: dict[str, Any], room: Room | None) -> "Site":
+    async def started(cls, fields: dict[str, Any], room: Room | None) -> Site:
         opening = pages.Opening(**fields)
         allowed.make_room_for(opening.scenario)
         if room:

@@ -27,7 +27,7 @@ class Pane:
     redraw: Callable[[], None]
     free: bool = False  # it shows the model with no data
     alone: bool = True  # no other pane shares the room
-    beside: "View | None" = None  # the view on its left, if there is one
+    beside: View | None = None  # the view on its left, if there is one
 
     def named(self, name: str) -> str:
         """A name for a Bokeh model that tells the two panes apart."""

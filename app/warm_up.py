@@ -9,12 +9,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy from importlib.metadata import version
 
 import platformdirs
 import psutil
 
 import dust_engine
 from dust_engine.errors import InputError
+lazy from dust_app.limits import size_of
+lazy from dust_engine import catalogue
+lazy from dust_engine.experiment import Experiment
+lazy from dust_engine.scenario import Scenario
 
 HEAD_START = 15  # seconds for the opening scene, which would otherwise be compiled twice at once
 LARGEST = 200_000  # agents over all members; larger presets use the same kernels
@@ -37,11 +42,6 @@ def warming_up() -> Iterator[None]:
 
 def warm_up(presets: list[str]) -> list[tuple[str, str]]:
     """Run each preset briefly, and each model with every filter that suits it. Gives the pairs that ran."""
-    from dust_app.limits import size_of
-    from dust_engine import catalogue
-    from dust_engine.experiment import Experiment
-    from dust_engine.scenario import Scenario
-
     chosen = [scenario for scenario in map(Scenario.load, presets) if size_of(scenario) <= LARGEST]
     pairs = [(scenario, scenario.names["filter"]) for scenario in chosen]
     for name in (name for name in presets if name in catalogue.entries("model")):
@@ -62,8 +62,6 @@ def warm_up(presets: list[str]) -> list[tuple[str, str]]:
 
 def _stamp() -> Path:
     """A file that exists once this version of the engine has been compiled in full."""
-    from importlib.metadata import version
-
     digest = hashlib.sha256(f"{sys.version} {version('numba')} {dust_engine.__file__}".encode())
     for file in sorted(Path(dust_engine.__file__).parent.rglob("*.py")):
         digest.update(file.read_bytes())
@@ -80,8 +78,6 @@ def _main() -> None:
     psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     stamp = _stamp()
     time.sleep(HEAD_START)
-    from dust_engine import catalogue
-
     warm_up(list(catalogue.presets()))
     stamp.touch()
 

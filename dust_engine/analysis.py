@@ -21,7 +21,7 @@ def quietly(done: float, total: float, doing: str) -> None:
 
 
 class Inputs(NamedTuple):
-    scenario: "Scenario | None" = None  # if the analysis takes one; see `Analysis.replays`
+    scenario: Scenario | None = None  # if the analysis takes one; see `Analysis.replays`
     files: Sequence[Path] = ()  # with none, an analysis works on simulated data, and says so
 
 
@@ -49,6 +49,6 @@ class Analysis(Settings):
         """Whether, for this model, the scenario is loaded to replay the files, as `dustlab run` loads it."""
         return False
 
-    def run(self, inputs: Inputs, progress: Progress = quietly) -> "Report":
+    def run(self, inputs: Inputs, progress: Progress = quietly) -> Report:
         """Raises `InputError`, naming the cause, where there is no honest result."""
         raise NotImplementedError

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, Self
 
 import numpy as np
+lazy import pandas as pd
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -51,8 +52,6 @@ class Clock:
 
     def in_zone(self, zone: str, times: np.ndarray) -> Self:
         """This clock in a named zone, such as 'Europe/London', over these seconds of UTC."""
-        import pandas as pd  # a twin starts a quarter of a second sooner without it
-
         instants = pd.to_datetime(times, unit="s")
         wall = instants.tz_localize(UTC).tz_convert(zone).tz_localize(None)
         return self.with_offsets(times, (wall - instants).total_seconds().to_numpy())

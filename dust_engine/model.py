@@ -103,13 +103,13 @@ class Model(Settings):
         """Move [agent, quantity] means of possible members to where they are possible too, if need be."""
         return False
 
-    def notice(self, state: State, observation: "Observation", rng: np.random.Generator) -> None:
+    def notice(self, state: State, observation: Observation, rng: np.random.Generator) -> None:
         """Learn what readings say beyond their values, such as that someone is still here."""
 
     def redraw(self, state: State, slots: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
         """Give the chosen [slot, member] pairs fresh guesses at what is unknown about them."""
 
-    def judges(self, recording: Recording | None) -> list["Judge"]:
+    def judges(self, recording: Recording | None) -> list[Judge]:
         """Scores of this model's own, beside the usual ones."""
         return []
 

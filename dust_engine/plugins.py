@@ -16,9 +16,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+lazy import cloudpickle
+
 from dust_engine.blame import blaming
 from dust_engine.errors import InputError
 from dust_engine.parts import built_in, built_in_presets
+lazy from dust_engine.checker import check_class
+lazy from dust_engine.model import Model
 
 ENTRY_POINTS = "dustlab.models"
 LARGEST_FILE = 5_000_000
@@ -86,8 +90,6 @@ def restore(models: Mapping[str, bytes]) -> None:
 
 def _read(source: ModelSource, name: str | None) -> tuple[str, _Added]:
     if isinstance(source, type):
-        import cloudpickle  # a class from a notebook has no module that a worker could import
-
         model = _as_model(source, source.__name__)
         with blaming(f"Packing {source.__name__} for other processes"):
             packed = cloudpickle.dumps(model)
@@ -127,7 +129,6 @@ def _run(name: str, path: Path, code: bytes) -> type:
 
 def _as_model(found: object, origin: str) -> type:
     """The class itself, or the one model in a module that no other there builds on."""
-    from dust_engine.model import Model
 
     def is_model(value: object) -> bool:
         return isinstance(value, type) and issubclass(value, Model)
@@ -157,8 +158,6 @@ def _checked_installed(name: str) -> Any:
 
 
 def _refuse_faults(name: str, model: type) -> None:
-    from dust_engine.checker import check_class
-
     report = check_class(name, model)
     if report.faults:
         raise InputError("\n  ".join([f"The model {name} breaks the contract:", *report.faults]))

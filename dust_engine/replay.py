@@ -14,6 +14,7 @@ from dust_engine.scenario import Scenario
 from dust_engine.scores import Judge, ReplayJudge
 from dust_engine.sensor import Sighting
 from dust_engine.state import NOBODY, State
+lazy from dust_engine.pairing import FrameJudge, Pairing
 
 SAME_TICK = 1e-4  # a time this close to a tick, in ticks, is on it
 
@@ -50,8 +51,6 @@ class Replay:
         self.retune(scenario)
         self._pairing = None
         if recording.anonymous or not self._sensor.names_agents(self.model):
-            from dust_engine.pairing import FrameJudge, Pairing  # SciPy's solvers are slow to import
-
             self._pairing = Pairing(self.model, self._tracking_key, scenario.filter.assimilates)
             self._frame_judge = FrameJudge(self.model, self._pairing)
             self.report += (

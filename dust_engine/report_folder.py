@@ -53,7 +53,7 @@ class ReportFolder:
         try:
             record = json.loads((self.folder / RECORD).read_bytes())
             analysis, digests = record["analysis"], dict(record["files"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return set()
         paths = {name: (self.folder / name).resolve() for name in digests}
         own = {

@@ -39,7 +39,12 @@ def as_text(report: Report) -> str:
         lines = cells(table, TERMINAL_ROWS if len(table.rows) > 2 * TERMINAL_ROWS else 2 * TERMINAL_ROWS)
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         shown = [
-            "  ".join([*map(str.ljust, line[:1], widths), *map(str.rjust, line[1:], widths[1:])])
+            "  ".join(
+                [
+                    *map(str.ljust, line[:1], widths, strict=False),
+                    *map(str.rjust, line[1:], widths[1:], strict=False),
+                ]
+            )
             for line in lines
         ]
         if hidden := len(table.rows) - len(lines) + 1:

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dust_engine import catalogue
 from dust_engine.analysis import Analysis, Inputs
 from dust_engine.errors import InputError
 from dust_engine.parts import built_in
 from dust_engine.settings import as_typed
-
-if TYPE_CHECKING:
-    from dust_engine.report import Offer
-    from dust_engine.scenario import Scenario
+lazy from dust_engine.data.kinds import model_for
+lazy from dust_engine.report import Offer
+lazy from dust_engine.scenario import Scenario
+lazy from dust_engine.studies.inputs import file_keys
 
 LIVE = "live"
 
@@ -24,7 +24,7 @@ LIVE = "live"
 class Request:
     analysis: str
     options: Mapping[str, Any] = field(default_factory=dict)  # the analysis's own settings
-    scene: "str | Scenario | None" = None  # a preset's name or a TOML file; None leaves it to the analysis
+    scene: str | Scenario | None = None  # a preset's name or a TOML file; None leaves it to the analysis
     settings: Mapping[str, Any] = field(default_factory=dict)  # on top of the scene
     files: Sequence[Path] = ()
 
@@ -32,7 +32,7 @@ class Request:
     def kind(self) -> type[Analysis]:
         return catalogue.load("analysis", self.analysis)
 
-    def with_scene(self) -> "Request":
+    def with_scene(self) -> Request:
         """With the scene named: the model that can replay the files, or else the analysis's usual one."""
         kind = self.kind
         if self.scene is not None or not kind.usual_scenario:
@@ -64,9 +64,7 @@ class Request:
             )
         return analysis, Inputs(scenario, self.files)
 
-    def scenario(self) -> "Scenario":
-        from dust_engine.scenario import Scenario
-
+    def scenario(self) -> Scenario:
         if isinstance(self.scene, Scenario):
             if self.files and self.kind.replays(type(self.scene.model)):
                 return self.spelled_out().scenario()
@@ -81,8 +79,6 @@ class Request:
         """Every file that the work reads."""
         if not (scenario := inputs.scenario):
             return list(self.files)
-        from dust_engine.studies.inputs import file_keys
-
         named = [self.scene, *map(scenario.values.get, file_keys(scenario))]
         return [
             *self.files,
@@ -90,7 +86,7 @@ class Request:
             *(Path(name) for name in named if name and isinstance(name, str)),
         ]
 
-    def after(self, offer: "Offer") -> "Request":
+    def after(self, offer: Offer) -> Request:
         """What taking an offer asks for. An offer of the live page leaves the analysis as it is."""
         settings = {**self.settings, **{key: value for key, value in offer.values.items() if "." in key}}
         if offer.analysis == LIVE:
@@ -120,7 +116,7 @@ class Request:
                 words += [f"--{option}={typed}"] if typed.startswith("-") else [f"--{option}", typed]
         return shlex.join(words)
 
-    def spelled_out(self) -> "Request":
+    def spelled_out(self) -> Request:
         """With a `Scenario` as its model's preset and what differs from that, so that it can be typed."""
         if self.scene is None or isinstance(self.scene, str):
             return self
@@ -130,9 +126,6 @@ class Request:
 
     def _replayer(self) -> str | None:
         """Columns alone can mislead, since zones have x and y as tracks do. So the files are read too."""
-        from dust_engine.data.kinds import model_for
-        from dust_engine.scenario import Scenario
-
         name = model_for(self.files)
         if name is None or not self.kind.suits(model := catalogue.load("model", name)):
             return None
@@ -144,7 +137,7 @@ class Request:
         return None
 
 
-def _changes(scenario: "Scenario", other_files: bool) -> dict[str, Any]:
+def _changes(scenario: Scenario, other_files: bool) -> dict[str, Any]:
     """What a scenario changes of its model's preset. Other files take the place of its truth."""
     usual = scenario.load(scenario.names["model"], {}, scenario.files).values
     changed = {key: value for key, value in scenario.values.items() if usual.get(key) != value}

@@ -17,6 +17,7 @@ from dust_engine.model import Model
 from dust_engine.run_settings import MOST_TICKS, RunSettings, check_size
 from dust_engine.sensor import Sensor
 from dust_engine.settings import suggest
+lazy from dust_engine.data.kinds import layout_defaults, model_for
 
 FORMAT = 1
 LARGEST_FILE = 5_000_000
@@ -63,7 +64,7 @@ class Scenario:
         source: str | os.PathLike[str] | None = None,
         settings: Mapping[str, Any] | None = None,
         data: Sequence[str | os.PathLike[str]] = (),
-    ) -> "Scenario":
+    ) -> Scenario:
         """A preset or a TOML file, with `settings` on top, replaying the `data` files if there are any.
 
         What a file leaves out comes from its model's preset, unless it is `complete`, as a saved one is.
@@ -80,8 +81,6 @@ class Scenario:
             return cls(_with_whole_paths(_overlay(own.values, settings), Path()), files, own.timeline)
         suited = {}
         if files:
-            from dust_engine.data.kinds import layout_defaults, model_for  # a twin does without the readers
-
             name = model_for(files) if name is None and source is None else name
             suited = layout_defaults(files[0])
         if name is not None:
@@ -115,7 +114,7 @@ class Scenario:
             raise InputError(f"Unknown setting {key}. {suggest(key, self.values)}")
         return part.declared()[name]
 
-    def changed(self, settings: Mapping[str, Any], timeline: Iterable[Change] | None = None) -> "Scenario":
+    def changed(self, settings: Mapping[str, Any], timeline: Iterable[Change] | None = None) -> Scenario:
         """A copy with other settings. A sensor named `None` is taken away."""
         timeline = self.timeline if timeline is None else timeline
         return Scenario(_overlay(self.values, settings), self.files, timeline)

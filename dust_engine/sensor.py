@@ -40,7 +40,7 @@ class Observation:
     def __len__(self) -> int:
         return len(self.values)
 
-    def interpreted(self, model: Model, state: State) -> "Observation":
+    def interpreted(self, model: Model, state: State) -> Observation:
         """These readings in the light of a forecast, which may be needed to say who is who."""
         return self
 
@@ -71,7 +71,7 @@ class Sighting(Observation):
 
     slots: np.ndarray  # [reading], all different
 
-    def interpreted(self, model: Model, state: State) -> "Sighting":
+    def interpreted(self, model: Model, state: State) -> Sighting:
         if (named := state.memory.get(NAMED)) is not None:
             named[self.slots] = state.ids[self.slots]
         return self
@@ -115,7 +115,7 @@ class Sensor(Settings):
         """Which of these agents are read."""
         return in_share(key, ids, self.density)
 
-    def judges(self, model: Model, leads: bool) -> list["Judge"]:
+    def judges(self, model: Model, leads: bool) -> list[Judge]:
         """Scores that suit this kind of data. If it `leads`, no sensor names agents, and these stand in."""
         return []
 

@@ -105,7 +105,7 @@ def _checked_number(key: str, setting: Any, value: Any) -> float:
     low, high = setting.bounds
     try:
         parsed = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         parsed = math.nan
     if not low <= parsed <= high or (whole and not parsed.is_integer()):
         wanted = "a whole number" if whole else "a number"

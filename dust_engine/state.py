@@ -56,7 +56,7 @@ class State:
     memory: dict[str, Any] = field(default_factory=dict)  # what a model or filter has learnt, by owner
 
     @classmethod
-    def empty(cls, schema: Schema, slots: int, members: int, key: int, dtype: type = np.float64) -> "State":
+    def empty(cls, schema: Schema, slots: int, members: int, key: int, dtype: type = np.float64) -> State:
         agents: np.ndarray = np.zeros((len(schema.per_agent), slots, members), dtype)
         shared = np.zeros((len(schema.shared), members))
         return cls(schema, agents, shared, np.full(slots, NOBODY), key)
@@ -75,7 +75,7 @@ class State:
         """A view of one field: [slot, member], or [member] if it is shared."""
         return (self.shared if self.schema.fields[name].shared else self.agents)[self.schema.index[name]]
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         arrays = {"agents": self.agents.copy(), "shared": self.shared.copy(), "ids": self.ids.copy()}
         return replace(self, memory=copy.deepcopy(self.memory), **arrays)  # type: ignore[arg-type]
 

@@ -26,7 +26,9 @@ def cpu_seconds() -> float:
     return time.thread_time() - compiler.thread_seconds() + getattr(_delegated, "seconds", 0.0)
 
 
-def share_out(work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int) -> list[Outcome]:
+def share_out[Job, Outcome](
+    work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int
+) -> list[Outcome]:
     """Do independent jobs on up to `threads` threads, this one included. Outcomes keep their order."""
     threads = min(threads, len(jobs))
     if threads <= 1:

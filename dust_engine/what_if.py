@@ -71,5 +71,5 @@ class Planner(Protocol):
 class Plannable(Protocol):
     """A model that `what-if` can work on."""
 
-    def planner(self, scenario: "Scenario", files: Sequence[Path]) -> Planner:
+    def planner(self, scenario: Scenario, files: Sequence[Path]) -> Planner:
         """The city in a person's files or, with none, the scenario's simulated one."""

@@ -15,6 +15,7 @@ from dust_engine.report_folder import ReportFolder
 from dust_engine.report_text import as_text, summary
 from dust_engine.request import Request
 from dustlab.runs import File, Source
+lazy from dust_app.reports.document import report_files
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,6 @@ class Findings:
 
     def save(self, folder: File) -> Path:
         """As `--out` does. Returns the HTML report's path."""
-        from dust_app.reports.document import report_files
-
         command = self._request.spelled_out().command()
         saved = ReportFolder(Path(folder), self._request.analysis, self._inputs)
         return Path(folder, saved.save(report_files(self.report, command))["report.html"])

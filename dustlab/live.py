@@ -16,9 +16,10 @@ from dust_engine import plugins
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
 from dustlab.runs import File, Source, as_scenario
+lazy from dust_app.cli import main
 
 MOST_VIEWS = 4  # or running a cell again and again would fill the memory with servers
-_views: list["LiveView"] = []
+_views: list[LiveView] = []
 
 
 class LiveView:
@@ -89,8 +90,6 @@ def show(
 
 
 def _serve() -> None:
-    from dust_app.cli import main
-
     sys.path[:], models = pickle.load(sys.stdin.buffer)
     plugins.restore(models)
 

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from dust_engine.report_folder import ReportFolder
 from dust_engine.report_text import as_json, as_text
 from dust_engine.request import LIVE, Request
+lazy from dust_app.reports.document import report_files
 
 
 def main(arguments: Namespace) -> None:
@@ -35,8 +36,6 @@ def main(arguments: Namespace) -> None:
         )
     try:
         if folder:  # first, since a reader that has gone would end the command
-            from dust_app.reports.document import report_files
-
             names = folder.save(report_files(report, request.command() + models))
             for wanted, name in names.items():
                 if name != wanted:

@@ -11,6 +11,8 @@ from tqdm import tqdm
 
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
+lazy from dust_app.export.film import Shot
+lazy from dust_app.export.formats import write_formats
 
 FORMATS = ("html", "gif", "mp4", "plots")
 LIMITS = {"frames": (1, 3000), "fps": (1, 50), "width": (320, 3840)}
@@ -25,9 +27,6 @@ def main(arguments: Namespace) -> None:
         if not low <= sizes[name] <= high:
             raise InputError(f"--{name} must be from {low} to {high:,}, not {sizes[name]}.")
     scenario = Scenario.load(arguments.scenario, dict(arguments.set), arguments.data)
-
-    from dust_app.export.film import Shot  # Bokeh is slow to import, which a refusal need not wait for
-    from dust_app.export.formats import write_formats
 
     beside = arguments.beside
     rival = None if beside is None else {} if beside == "nothing" else {"filter.name": beside}

@@ -8,6 +8,7 @@ from pathlib import Path
 from dust_app.lessons.lesson import Lesson
 from dust_app.lessons.reading import OWN_FOLDER, lesson_files, read_lessons
 from dust_engine.errors import InputError
+lazy from dust_app.lessons.sheets import notes_html
 
 SEEDS = range(1, 6)
 
@@ -49,8 +50,6 @@ def _copy(files: list[Path], folder: Path) -> None:
 def _write_notes(lessons: tuple[Lesson, ...], path: Path) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--notes needs a file name that ends in .html, not {path.name}.")
-    from dust_app.lessons.sheets import notes_html  # slow to import
-
     notes = notes_html(lessons)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(notes, encoding="utf-8")

@@ -6,12 +6,11 @@ from argparse import Namespace
 from dust_engine.catalogue import KINDS, entries, presets
 from dust_engine.parts import plural
 from dust_engine.studies.ready import ready_studies
+lazy from dust_app.reference import settings_page
 
 
 def main(arguments: Namespace) -> None:
     if arguments.settings:
-        from dust_app.reference import settings_page  # imports every model, and so numba
-
         print(settings_page(), end="")
         return
     groups = {"preset": {name: tomllib.loads(text)["summary"] for name, text in presets().items()}}

@@ -13,14 +13,13 @@ from dust_engine.experiment import Experiment
 from dust_engine.moment import Moment
 from dust_engine.results import save_run
 from dust_engine.scenario import Scenario
+lazy from dust_app.following import Following
 
 
 def main(arguments: Namespace) -> None:
     experiment: Experiment
     following = None
     if arguments.feed:
-        from dust_app.following import Following
-
         following = Following(arguments)
         experiment, moments = following.experiment, following.moments()
     else:

@@ -36,7 +36,7 @@ class Box(NamedTuple):
     def bottom(self) -> float:
         return self.top + self.height
 
-    def inset(self, left: float = 0, top: float = 0, right: float = 0, bottom: float = 0) -> "Box":
+    def inset(self, left: float = 0, top: float = 0, right: float = 0, bottom: float = 0) -> Box:
         size = max(self.width - left - right, 1), max(self.height - top - bottom, 1)
         return Box(self.left + left, self.top + top, *size)
 

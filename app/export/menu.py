@@ -21,6 +21,7 @@ from dust_app.study.work import new_job
 from dust_engine.errors import InputError
 from dust_engine.scenario import Scenario
 from dust_engine.studies.job import Cancelled, Job
+lazy from dust_app.export.formats import write_formats
 
 FORMATS = {
     "html": ("HTML player", "One file that plays in a browser, with no server or network."),
@@ -111,8 +112,6 @@ def shot_of(run: Run, layout: Any) -> Shot:
 
 def download_of(shot: Shot, kind: str) -> tuple[str, bytes]:
     """A file's name and content. The arguments suit a `Job`."""
-    from dust_app.export.formats import write_formats  # Matplotlib is for the workers alone
-
     try:
         with tempfile.TemporaryDirectory() as draft:
             write_formats(shot, [kind], Path(draft))

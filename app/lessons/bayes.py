@@ -35,7 +35,7 @@ class Bayes:
             raise InputError(f"Unknown setting {key}. {suggest(key, declared)}")
         return declared[key]
 
-    def changed(self, settings: Mapping[str, Any]) -> "Bayes":
+    def changed(self, settings: Mapping[str, Any]) -> Bayes:
         return Bayes(self.values | dict(settings))
 
     def scores(self) -> dict[str, float]:

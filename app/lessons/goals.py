@@ -26,7 +26,7 @@ class Goal(NamedTuple):
             limits = f"at least {low}" if low else f"at most {high}"
         return f"{self.label}: {limits} {self.unit}".rstrip()
 
-    def mark(self, measures: Mapping[str, Any]) -> "Mark":
+    def mark(self, measures: Mapping[str, Any]) -> Mark:
         """What was not measured, or is not a number, meets no goal."""
         top, bottom = measures.get(self.of), measures.get(self.over) if self.over else 1
         if not (isinstance(top, int | float) and isinstance(bottom, int | float) and bottom):

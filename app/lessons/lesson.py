@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from dust_app.lessons.bayes import Bayes
 from dust_app.lessons.goals import Goal, Mark, measures_of
@@ -10,7 +10,7 @@ from dust_engine.errors import InputError
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
 
-Setup: TypeAlias = Scenario | Bayes
+type Setup = Scenario | Bayes
 LONGEST_VALUE = 2_000  # letters
 
 
@@ -116,5 +116,5 @@ class Lesson:
 def _within(value: Any, low: float, high: float) -> bool:
     try:
         return low <= float(value) <= high
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

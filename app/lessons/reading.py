@@ -46,7 +46,7 @@ class _Table:
             raise InputError(f"{self._name}{key} must be {_KINDS[kind]}, not {value!r}.")
         return value
 
-    def table(self, key: str) -> "_Table":
+    def table(self, key: str) -> _Table:
         return _Table(self.take(key, dict), f"{self._name}{key}.")
 
     def settings(self, key: str, default: Any = ...) -> dict[str, Any]:

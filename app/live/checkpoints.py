@@ -19,7 +19,7 @@ SPACING = 0.5  # seconds of stepping between two
 COPYING_SHARE = 0.02  # of the time spent stepping
 OBJECT_BYTES = 120  # allowed for each Python object
 
-_everyones: "WeakSet[Checkpoints]" = WeakSet()
+_everyones: WeakSet[Checkpoints] = WeakSet()
 _counting = threading.Lock()
 
 

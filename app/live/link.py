@@ -37,7 +37,7 @@ Stamp = tuple[float | None, int]  # a frame's tick, and how many requests have b
 class Link:
     """With `resumes`, a browser that loses its connection reloads once it can, and names its last link."""
 
-    by_key: ClassVar[WeakValueDictionary[str, "Link"]] = WeakValueDictionary()
+    by_key: ClassVar[WeakValueDictionary[str, Link]] = WeakValueDictionary()
 
     def __init__(self, document: Document, resumes: bool = False) -> None:
         self._document, self.key = document, secrets.token_urlsafe(18)
@@ -219,7 +219,7 @@ def _same(old: Any, new: Any) -> bool:
     if isinstance(new, dict):
         return old.keys() == new.keys() and all(_same(old[name], new[name]) for name in new)
     if isinstance(new, list):
-        return len(old) == len(new) and all(map(_same, old, new))
+        return len(old) == len(new) and all(map(_same, old, new, strict=False))
     if isinstance(new, np.ndarray):
         return old.shape == new.shape and old.tobytes() == new.tobytes()
     return bool(old == new)

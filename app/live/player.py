@@ -107,7 +107,7 @@ class Player:
             await self._woken.wait()
             self._pace.rest()
 
-    async def _patiently(self, job: "asyncio.Future[tuple[Updates, Stamp]]") -> tuple[Updates, Stamp]:
+    async def _patiently(self, job: asyncio.Future[tuple[Updates, Stamp]]) -> tuple[Updates, Stamp]:
         compiled, began, playing = compiler.wall_seconds, perf_counter(), self._run.playing
         while not (await asyncio.wait([job], timeout=PATIENCE))[0]:
             if compiler.busy or compiler.wall_seconds > compiled:

@@ -11,6 +11,7 @@ from dust_engine.report import Report, Table
 from dust_engine.report_text import data_files
 from dust_engine.studies.job import Job
 from dust_engine.studies.workers import tell
+lazy from dust_engine.scenario import Scenario
 
 KEPT_ROWS = 1000  # more than a card shows; the whole table comes as a file
 
@@ -46,8 +47,6 @@ def _analyse(models: dict[str, bytes], task: _Task) -> Finished:
     analysis = catalogue.load("analysis", task.name).from_values(task.name, task.options)
     scenario = None
     if task.scenario:
-        from dust_engine.scenario import Scenario  # with numba, which an analysis of tables does without
-
         scenario = Scenario(*task.scenario)
     report = analysis.run(Inputs(scenario, task.files), tell)
     parts = [

@@ -17,6 +17,8 @@ from bokeh.models import (
     TapTool,
 )
 from bokeh.palettes import Viridis256
+lazy import holoviews as hv
+lazy from holoviews.plotting.bokeh import BokehRenderer
 
 from dust_app import palette
 from dust_app.plots import Updates, card, heading, plot, text, xy
@@ -91,9 +93,6 @@ class Results:
 
 def _marks(figure: Any, name: str, **kinds: tuple[str, dict[str, Any]]) -> dict[str, Any]:
     """Add HoloViews elements, each by its type and style, to a figure. Returns their renderers."""
-    import holoviews as hv  # seconds to import, which the live page need not wait for
-    from holoviews.plotting.bokeh import BokehRenderer
-
     elements = []
     for kind, style in kinds.values():
         element, values = getattr(hv, kind), [*(["text"] * (kind == "Labels")), "shade"]

@@ -42,7 +42,7 @@ class Upload:
 class Desk:
     """Used on the event loop alone."""
 
-    _open: ClassVar[dict[str, "Desk"]] = {}
+    _open: ClassVar[dict[str, Desk]] = {}
 
     def __init__(self) -> None:
         self.token = secrets.token_urlsafe(24)
@@ -53,7 +53,7 @@ class Desk:
         self._pages = self._count = 0
 
     @classmethod
-    def of(cls, cookies: Mapping[str, str]) -> "Desk":
+    def of(cls, cookies: Mapping[str, str]) -> Desk:
         """The visitor's desk, held until `leave`. Only a token that was given out here finds one."""
         tokens = (token for name, token in cookies.items() if name.startswith(COOKIE))
         desk = next((cls._open[token] for token in tokens if token in cls._open), None) or cls()

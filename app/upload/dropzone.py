@@ -53,6 +53,6 @@ class Dropzone(JSComponent):
             go_on = True
         except InputError as refusal:
             self._refusals[str(refusal)] = None
-        except (OSError, binascii.Error):
+        except OSError, binascii.Error:
             self._refusals["A file could not be stored. The disk may be full."] = None
         self.answer = [self.answer[0] + 1, go_on]

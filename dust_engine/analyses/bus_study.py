@@ -103,7 +103,7 @@ class BusStudy(Analysis):
         return Report("Bus study", sentence, parts, notes, figures)
 
 
-def _compare(day: "Scenario", progress: Progress) -> dict[str, float]:
+def _compare(day: Scenario, progress: Progress) -> dict[str, float]:
     search, seed = posing.pose(day, ()), day.run.seed
     fit = Calibrate().fit(search, "cross-entropy", seed, progress)
     guess = generator(seed, "uncalibrated").random(len(search))

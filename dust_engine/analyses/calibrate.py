@@ -87,7 +87,7 @@ class Calibrate(Analysis):
         return fit_cross_entropy(search, self.population or usual, rounds, seed, progress)
 
 
-def _add_scenario(report: Report, scenario: "Scenario") -> None:
+def _add_scenario(report: Report, scenario: Scenario) -> None:
     live = next((offer for offer in report.offers if offer.analysis == "live"), None)
     if live and not any(name.endswith(".toml") for name in report.files):
         report.files["fitted.toml"] = scenario.changed(live.values).to_toml().encode()

@@ -1,14 +1,11 @@
 """Information campaigns: which of a drill, a hazard map and congestion news is best, and for whom."""
 
-from typing import TYPE_CHECKING
-
 from dust_engine.analysis import Analysis, Inputs, Progress, quietly
 from dust_engine.errors import InputError
 from dust_engine.models.evacuation import Evacuation
 from dust_engine.settings import choice, integer, number
-
-if TYPE_CHECKING:
-    from dust_engine.report import Report
+lazy from dust_engine.models.evacuation.campaign_report import Plan, campaign_report
+lazy from dust_engine.report import Report
 
 
 class Campaigns(Analysis):
@@ -34,9 +31,7 @@ class Campaigns(Analysis):
     def suits(cls, model: type) -> bool:
         return issubclass(model, Evacuation)
 
-    def run(self, inputs: Inputs, progress: Progress = quietly) -> "Report":
-        from dust_engine.models.evacuation.campaign_report import Plan, campaign_report  # slow to import
-
+    def run(self, inputs: Inputs, progress: Progress = quietly) -> Report:
         if inputs.scenario is None or not self.suits(type(inputs.scenario.model)):
             raise InputError(
                 "campaigns needs a scenario of the evacuation model, such as the preset evacuation."

@@ -87,7 +87,7 @@ class Comparison:
         which = self.scored_on
         shown = np.isfinite(cells.observed).nonzero()[0]
         shown = shown[:: len(shown) // MOST_POINTS + 1]
-        names, series = [cells.names[cell] for cell in shown] if len(cells.names) else None, []
+        names, series = [cells.names[cell] for cell in shown.tolist()] if len(cells.names) else None, []
         for row in self.rows["unfitted"], self.best:
             if (predicted := row.predicted[last]) is not None:
                 x, y = cells.observed[shown], predicted[shown]

@@ -56,7 +56,7 @@ class Baseline:
     name: str
     fitting: np.ndarray  # [cell]
     held_out: np.ndarray | None
-    parts: "list[Table | Plot | ZoneMap]" = field(default_factory=list)
+    parts: list[Table | Plot | ZoneMap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
 
@@ -76,7 +76,7 @@ class Problem:
     baseline_name: str = ""  # of the method in `baseline`, if there is one
     methods: tuple[str, ...] = ("likelihood", "least-squares", "cross-entropy")  # the first is the usual one
 
-    def baseline(self, progress: "Progress") -> Baseline:
+    def baseline(self, progress: Progress) -> Baseline:
         """If it raises `NoConvergenceError`, the report says so, and gives no figure for this method."""
         raise NotImplementedError
 
@@ -88,7 +88,7 @@ class Problem:
         """Scenario settings that make the live model use [parameter] values, and leave a twin's truth be."""
         return {}
 
-    def parts_for(self, values: np.ndarray, corrected: np.ndarray | None) -> "list[Table | Plot | ZoneMap]":
+    def parts_for(self, values: np.ndarray, corrected: np.ndarray | None) -> list[Table | Plot | ZoneMap]:
         """More to show of a fit, such as maps. `corrected` is [cell], with the error term added."""
         return []
 
@@ -108,13 +108,11 @@ class Problem:
 
 @runtime_checkable
 class Calibratable(Protocol):
-    def calibration_problem(self, scenario: "Scenario", files: Sequence[Path]) -> Problem:
+    def calibration_problem(self, scenario: Scenario, files: Sequence[Path]) -> Problem:
         """With no files, on a twin whose truth follows from `scenario.truth` and `scenario.run.seed`."""
 
 
 @runtime_checkable
 class SelfCalibrating(Protocol):
-    def calibration_report(
-        self, scenario: "Scenario", files: Sequence[Path], progress: "Progress"
-    ) -> "Report":
+    def calibration_report(self, scenario: Scenario, files: Sequence[Path], progress: Progress) -> Report:
         """All that `dustlab calibrate` shows. Such a model is not screened, unless it is `Calibratable`."""

@@ -82,7 +82,7 @@ class Choices:
     def all_alike(self) -> bool:
         return self.shape[1] > 1 and all(part.shape[1] == 1 for part in (*self._features, self._offsets))
 
-    def pooled(self) -> "Choices":
+    def pooled(self) -> Choices:
         """Situations that are all alike, as one with counts."""
         counts = np.bincount(self._alternative, self._weight, self.shape[0])
         features = {name: values.T for name, values in zip(self.names, self._features, strict=True)}
@@ -200,7 +200,7 @@ def _shares(block: _Block, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _numbers(name: str, values: ArrayLike) -> np.ndarray:
     try:
         numbers = np.asarray(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be an array of numbers.") from None
     if numbers.ndim > 2:
         raise InputError(f"{name} has {numbers.ndim} axes. The most is two: situations, then alternatives.")

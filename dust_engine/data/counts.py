@@ -103,7 +103,7 @@ def _joint_clock(files: Sequence[CountFile], times: np.ndarray, zone: str) -> Cl
         return first.clock.with_offsets(times, local - times)
     try:
         return first.clock.in_zone(zone, np.unique(times))
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise InputError(f"data.zone must be a time zone such as Europe/London, not {zone!r}.") from None
 
 

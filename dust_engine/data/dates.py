@@ -172,7 +172,7 @@ def _spelled_day(spelling: str) -> float:
         return np.nan
     try:
         one, other = (parser.parse(spelling, default=datetime(2000 + n, n, n), ignoretz=True) for n in (1, 3))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return np.nan
     return (one - datetime(1970, 1, 1)).total_seconds() if one == other else np.nan
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import platformdirs
+lazy import pooch
+lazy import requests
 
 from dust_engine.errors import InputError
 from dust_engine.settings import suggest
@@ -50,9 +52,6 @@ def fetch_example(name: str) -> Path:
     """The checked file, from the cache if it is there. `DUSTLAB_EXAMPLES_URL` names a mirror."""
     if name not in EXAMPLES:
         raise InputError(f"There is no example called {name!r}. {suggest(name, EXAMPLES)}")
-    import pooch  # slow to import
-    import requests
-
     example, address = EXAMPLES[name], os.environ.get("DUSTLAB_EXAMPLES_URL") or ADDRESS
     pooch.get_logger().setLevel("WARNING")
     try:

@@ -8,6 +8,8 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+lazy import requests
+
 from dust_engine.data.transit.feed import LARGEST_SNAPSHOT
 from dust_engine.errors import InputError
 
@@ -51,8 +53,6 @@ def growing_file(path: Path, stop: Event) -> Inlet:
 
 def polled(address: str, seconds: float, stop: Event) -> Inlet:
     """Whole responses. The address may hold a key, so neither it nor a library's message is passed on."""
-    import requests  # slow to import, and only this inlet needs it
-
     answered = False
     with requests.Session() as session:
         while not stop.is_set():

@@ -44,7 +44,7 @@ class Detections(Sensor):
     def judges(self, model: Model, leads: bool) -> list[Judge]:
         return [SetJudge(model, leads), OccupancyJudge(model, False, leads_coverage=leads)]
 
-    def observe(self, model: Model, truth: State, key: int) -> "Detected":
+    def observe(self, model: Model, truth: State, key: int) -> Detected:
         assert isinstance(model, Crowd)
         rng, slots = generator(key, int(truth.time)), model.present_slots(truth)
         chance, alarms = self.density * (1 - self.misses), self.density * self.false_alarms
@@ -103,7 +103,7 @@ class Detected(Points):
         return slots[people[taken]], seen[taken]
 
     def _restore(
-        self, model: Model, state: State, book: "_Bookkeeping", unexplained: np.ndarray, absent: np.ndarray
+        self, model: Model, state: State, book: _Bookkeeping, unexplained: np.ndarray, absent: np.ndarray
     ) -> None:
         """A detection that no one explains twice running is a person. Someone who had gone takes it."""
         earlier, book.unexplained = book.unexplained, unexplained

@@ -33,7 +33,7 @@ class Answer:
     sure_settings: dict[str, Any] | None = None  # the same, with all of the interval under the target
     crossing: Crossing | None = None
     notes: list[str] = field(default_factory=list)
-    cases: list["Case"] = field(default_factory=list)  # an answer for each filter, sensor, crowd and so on
+    cases: list[Case] = field(default_factory=list)  # an answer for each filter, sensor, crowd and so on
 
     def as_text(self) -> str:
         cases = [f"  {case.title}: {case.answer.sentence}" for case in self.cases]

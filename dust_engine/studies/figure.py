@@ -5,6 +5,9 @@ import textwrap
 from typing import Any
 
 import numpy as np
+lazy from matplotlib import rc_context
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.patches import Circle
 
 from dust_engine.studies.charts import (
     BASELINES,
@@ -23,9 +26,6 @@ MOST_LABELLED = 150  # cells of a heat map
 
 def image(caption: str, charts: Charts, kind: str = "png") -> bytes:
     """The arguments suit a `Job`, so that a server can leave the drawing to a worker."""
-    from matplotlib import rc_context  # slow to import
-    from matplotlib.figure import Figure
-
     columns = max(len(charts.curves), len(charts.heats)) + bool(charts.map)
     rows = bool(charts.curves) + bool(charts.heats)
     shape = (1, 2) if (rows, columns) == (2, 1) else (rows, columns)
@@ -83,8 +83,6 @@ def _heat(axes: Any, heat: Heat, charts: Charts) -> None:
 
 
 def _map(axes: Any, sites: Map) -> None:
-    from matplotlib.patches import Circle
-
     left, bottom, right, top = sites.extent
     axes.set(title=sites.title, xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.spines[:].set_visible(True)

@@ -50,7 +50,7 @@ class Cancelled(Exception):
 class Job:
     """One thread calls `map`, any number of times. Any thread may read the progress or cancel."""
 
-    def __init__(self, workers: Workers, on_progress: Callable[["Job"], None] = lambda _: None) -> None:
+    def __init__(self, workers: Workers, on_progress: Callable[[Job], None] = lambda _: None) -> None:
         self.workers, self._on_progress = workers, on_progress
         self.done = self.total = 0
         self.cpu_seconds = 0.0
@@ -105,7 +105,7 @@ def attempt(function: Callable[[Any, Any], Any], shared: Any, task: Any) -> Outc
         return Outcome(None, problem, cpu_seconds() - started)
 
 
-def _next(news: "queue.SimpleQueue[tuple[int, Outcome] | Exception]") -> tuple[int, Outcome]:
+def _next(news: queue.SimpleQueue[tuple[int, Outcome] | Exception]) -> tuple[int, Outcome]:
     while True:
         try:
             item = news.get(timeout=0.5)  # on Windows, an endless wait is deaf to Ctrl+C

@@ -22,7 +22,7 @@ class Recipe(NamedTuple):
     timeline: tuple[Change, ...]
 
     @classmethod
-    def of(cls, scenario: Scenario) -> "Recipe":
+    def of(cls, scenario: Scenario) -> Recipe:
         values: dict[str, Any] = scenario.values | {"run.threads": 1}
         named = {key: values.pop(key) for key in file_keys(scenario) if values.get(key)}
         return cls(values, named, tuple(map(str, scenario.files)), scenario.timeline)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import shapely
+lazy from scipy.optimize import linear_sum_assignment
 
 from dust_engine.crowd import grid_shape, places
 from dust_engine.crowd_scores import ZONES, count_by_zone
@@ -36,7 +38,7 @@ class Sites:
     anywhere: bool = False  # the floor is a whole rectangle, so a grid need not keep to the candidates
 
     @classmethod
-    def on_floor(cls, floor: tuple[float, float], radius: float, walkable: Any = None) -> "Sites":
+    def on_floor(cls, floor: tuple[float, float], radius: float, walkable: Any = None) -> Sites:
         """A lattice of circles whose centres are on the floor. `walkable` is its shape, if it has a plan."""
         spacing = max(radius / 2, math.sqrt(math.prod(floor) / MOST_CANDIDATES), max(floor) / MOST_CANDIDATES)
         edges = [min(radius / 2, side / 2) for side in floor]
@@ -46,8 +48,6 @@ class Sites:
         )
         centres = np.stack(np.meshgrid(x, y), axis=2).reshape(-1, 2).round(2)
         if walkable is not None:
-            import shapely  # only a model with a floor plan has loaded it
-
             centres = centres[shapely.contains_xy(walkable, *centres.T)]
             if not len(centres):
                 raise InputError("Cameras this wide have no site on this floor plan. Give a smaller radius.")
@@ -70,8 +70,6 @@ class Sites:
         if self.anywhere:
             centres = _lattice(np.array(self.floor), count).round(2)
             return self._circles(centres), centres
-        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
-
         low, size = self.places.min(axis=0), np.maximum(np.ptp(self.places, axis=0), 1e-9)
         distances = np.linalg.norm(low + _lattice(size, count)[:, None] - self.places, axis=2)
         chosen = linear_sum_assignment(distances**2)[1]

@@ -41,7 +41,7 @@ class Study:
             raise InputError(f"The target must be an error above 0, not {self.target:g}.")
 
     @classmethod
-    def load(cls, source: str | None) -> "Study":
+    def load(cls, source: str | None) -> Study:
         """A ready-made study or a study's TOML file. Any other source is the scenario of an empty study."""
         ready, presets = ready_studies(), catalogue.presets()
         if source in ready:
@@ -56,13 +56,13 @@ class Study:
             document = (
                 tomllib.loads(path.read_text("utf-8-sig")) if path.stat().st_size <= LARGEST_FILE else {}
             )
-        except (OSError, ValueError):
+        except OSError, ValueError:
             document = {}  # `Scenario.load` names the fault
         return _parse(document, path.name, path.parent) if "vary" in document else cls(source)
 
     def changed(
         self, settings: Mapping[str, Any], vary: Iterable[tuple[str, Sequence[Any]]] = (), **others: Any
-    ) -> "Study":
+    ) -> Study:
         """With more on top, where `others` that are None stay. Setting a varied key holds it still."""
         varied: dict[str, Sequence[Any]] = {}
         for key, values in vary:

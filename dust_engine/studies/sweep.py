@@ -32,7 +32,7 @@ class Sweep:
         self.resumed = sum(run is not None for runs in self._runs for run in runs)
 
     @classmethod
-    def saved_in(cls, plan: Plan, folder: Path) -> "Sweep":
+    def saved_in(cls, plan: Plan, folder: Path) -> Sweep:
         """The folder may hold this study with fewer repeats, or with another target."""
         journal = Journal(folder, plan.identity(), OUTPUTS)
         if (most := max((repeat for _, repeat in journal.results), default=0)) >= plan.study.repeats:

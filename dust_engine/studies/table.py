@@ -28,7 +28,7 @@ class Row:
     problem: str  # why it was refused, or why a run failed
 
     @classmethod
-    def of(cls, settings: dict[str, Any], runs: Sequence[Scores], measure: Measure, problem: str) -> "Row":
+    def of(cls, settings: dict[str, Any], runs: Sequence[Scores], measure: Measure, problem: str) -> Row:
         scored = [run for run in runs if measure.name in run]
         mean, low, high = interval([run[measure.name] for run in scored])
         beside = {"no_data": None, "data_alone": None} | {

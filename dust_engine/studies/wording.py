@@ -126,4 +126,4 @@ def table_text(plan: Plan, labels: Sequence[Mapping[str, str]], rows: Sequence[R
     cells, measure, repeats = table_cells(rows, labels), plan.measure, plan.study.repeats
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     title = f"{measure.heading}: the mean of {repeats} repeat{'s' * (repeats > 1)}"
-    return "\n".join([title, *("  ".join(map(str.rjust, line, widths)) for line in cells)])
+    return "\n".join([title, *("  ".join(map(str.rjust, line, widths, strict=False)) for line in cells)])

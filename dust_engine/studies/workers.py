@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+lazy import psutil
+
 from dust_engine.studies.job import Batch, Outcome, Stage, attempt, time_text
 
 TRIES = 3  # a task whose worker dies this often is taken to be the cause
@@ -67,7 +69,7 @@ class LocalWorkers:
                     worker.process.kill()  # one run may take hours
                     worker.killed = True
 
-    def _keep_busy(self, worker: "_Worker") -> None:
+    def _keep_busy(self, worker: _Worker) -> None:
         while turn := self._next_turn(worker):
             turns, index = turn
             outcome = self._run(worker, turns, index)
@@ -79,7 +81,7 @@ class LocalWorkers:
             turns.batch.deliver((index, outcome))
         worker.end()
 
-    def _next_turn(self, worker: "_Worker") -> tuple[_Turns, int] | None:
+    def _next_turn(self, worker: _Worker) -> tuple[_Turns, int] | None:
         with self._changed:
             while not self._closed:
                 if ready := [turns for turns in self._queue if turns.waiting]:
@@ -92,7 +94,7 @@ class LocalWorkers:
                     worker.end()
         return None
 
-    def _run(self, worker: "_Worker", turns: _Turns, index: int) -> Outcome:
+    def _run(self, worker: _Worker, turns: _Turns, index: int) -> Outcome:
         for _ in range(TRIES):
             try:
                 with self._changed:
@@ -100,7 +102,7 @@ class LocalWorkers:
                         break
                     worker.begin()
                 return worker.run(turns.batch, index, self._longest)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 with self._changed:
                     worker.end()
             except Exception as error:  # it would not pickle, and the caller must not wait for ever
@@ -168,8 +170,6 @@ def _serve(pipe: Any, low_priority: bool) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if low_priority:
-        import psutil
-
         own = psutil.Process()
         own.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", own.nice() + NICENESS))
     work: Any = None
@@ -179,7 +179,7 @@ def _serve(pipe: Any, low_priority: bool) -> None:
             new_work, task = pipe.recv()
             work = new_work or work
             pipe.send(attempt(work[0], work[1], task))
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             return
 
 

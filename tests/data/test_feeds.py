@@ -190,7 +190,11 @@ def test_where_the_bytes_are_cut_changes_nothing(cuts, end):
     lines = ["Café", "time;id;x;y", "s;;cm;cm", *(f"{time};Zoë;{time}2,5;125" for time in range(8))]
     content, reader = end.join(lines).encode(), TrackRows("feed", Reading())
     edges = [0, *sorted(cuts), None]
-    tables = [table for piece in map(slice, edges, edges[1:]) for table in reader.lines.take(content[piece])]
+    tables = [
+        table
+        for piece in map(slice, edges, edges[1:], strict=False)
+        for table in reader.lines.take(content[piece])
+    ]
     rows = pd.concat([*tables, *reader.lines.take(b"", last=True)]).to_numpy().tolist()
     assert rows == [[time, "Zoë", (10 * time + 2.5) / 100, 1.25] for time in range(8)]
 

@@ -130,8 +130,12 @@ class EvacuationView(View):
         fullest = np.sort(np.argsort(-loads[:, 1], kind="stable")[:LISTED])
         title = "Shelters" if len(loads) <= LISTED else "The fullest"
         return {
-            self._who: table(["At the flood", "Home", "90%"], map(_cells, model.town.groups, groups)),
-            self._loads: table([title, "Load", "90%"], map(_cells, self._names[fullest], loads[fullest])),
+            self._who: table(
+                ["At the flood", "Home", "90%"], map(_cells, model.town.groups, groups, strict=False)
+            ),
+            self._loads: table(
+                [title, "Load", "90%"], map(_cells, self._names[fullest], loads[fullest], strict=False)
+            ),
         }
 
 

@@ -7,6 +7,12 @@ from dust_engine.analysis import Analysis, Inputs, Progress, quietly
 from dust_engine.errors import InputError
 from dust_engine.report import Report
 from dust_engine.settings import choice, integer, number, text
+lazy from dust_engine.analyses.forecast.zone_report import zone_report
+lazy from dust_engine.models.growth import Growth
+lazy from dust_engine.models.growth.block_report import block_report
+lazy from dust_engine.models.growth.estimation import behaviour_of
+lazy from dust_engine.models.growth.example import example_files
+lazy from dust_engine.models.growth.tables import holds_blocks, read_records
 
 ZONE_SETTINGS = ("base_year", "variable", "covariates", "zone", "carry_over")
 
@@ -40,13 +46,6 @@ class GrowthForecast(Analysis):
     seed = integer(1, 0, 2**31 - 1, "Another seed gives other runs, and another example.", advanced=True)
 
     def run(self, inputs: Inputs, progress: Progress = quietly) -> Report:
-        from dust_engine.analyses.forecast.zone_report import zone_report
-        from dust_engine.models.growth import Growth
-        from dust_engine.models.growth.block_report import block_report
-        from dust_engine.models.growth.estimation import behaviour_of
-        from dust_engine.models.growth.example import example_files
-        from dust_engine.models.growth.tables import holds_blocks, read_records
-
         model = Growth(price_only=self.price_only)
         if not inputs.files:
             files = example_files(model, self.seed)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MOST_PERIODS = 20
 
 
-def zone_report(settings: "GrowthForecast", files: Sequence[Path], progress: Progress) -> Report:
+def zone_report(settings: GrowthForecast, files: Sequence[Path], progress: Progress) -> Report:
     zones = read_zones(files, settings.zone, settings.variable, settings.covariates)
     start, base, until = _years(list(zones.totals), settings.base_year, settings.until)
     before, after, observed = zones.totals[start], zones.totals[base], zones.totals.get(until)

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 HALF_WIDTH = 1.82  # radii; at one radius the taper is then e^(−1/2), like a Gaussian's
 MOST_NEARBY = 128
@@ -35,8 +36,6 @@ def nearby_readings(
 def _nearby(
     place_bytes: bytes, centre_bytes: bytes, radius_bytes: bytes, axes: int, period: float | None
 ) -> Nearby:
-    from scipy.spatial import KDTree  # slow to import, and most runs do without
-
     places, centres = (np.frombuffer(data).reshape(-1, axes) for data in (place_bytes, centre_bytes))
     widths = HALF_WIDTH * np.maximum(np.frombuffer(radius_bytes), 1e-9)
     tree, farthest = KDTree(centres, boxsize=period), 2 * widths.max()

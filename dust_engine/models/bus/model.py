@@ -15,6 +15,8 @@ from dust_engine.models.bus.settings import LEAST_DEMAND, Arrivals, BusFileSetti
 from dust_engine.randomness import generator
 from dust_engine.recording import DataSettings, Recording
 from dust_engine.state import NOBODY, Field, Schema, State
+lazy from dust_engine.data.transit.recording import read_buses
+lazy from dust_engine.models.bus.real_route import RealRoute
 
 HORIZON = 900.0  # seconds ahead that arrivals are forecast
 MOST_VISITS = 20_000  # each bus holds a time for each stop
@@ -138,14 +140,10 @@ class Bus(BusSettings):
     # Replays. Their modules need pandas, which is slow to import.
 
     def read(self, files: Sequence[Path], data: DataSettings) -> Recording:
-        from dust_engine.data.transit.recording import read_buses
-
         assert isinstance(data, BusFileSettings)
         return read_buses(files, data.headings(), data.route, data.timezone, data.date_order)
 
     def fitted_to(self, recording: Recording) -> Any:
-        from dust_engine.models.bus.real_route import RealRoute
-
         return RealRoute(recording, **self.as_values())
 
     def _start(self, members: int, key: int, known: Mapping[str, Any], rules: Rules) -> State:

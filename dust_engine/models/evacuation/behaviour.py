@@ -36,7 +36,7 @@ class Behaviour(NamedTuple):
     shares: np.ndarray  # [class]
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> "Behaviour":
+    def from_settings(cls, settings: dict[str, Any]) -> Behaviour:
         rows = [_class_row(entry) for entry in settings["classes"].split(";") if entry.strip()]
         if not 1 <= len(rows) <= MOST_CLASSES:
             raise InputError(f"model.classes must list 1 to {MOST_CLASSES} classes, with semicolons between.")

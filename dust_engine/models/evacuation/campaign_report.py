@@ -47,7 +47,7 @@ class Plan(NamedTuple):
         return list(OUTCOMES).index(self.reduce)
 
 
-def campaign_report(scenario: "Scenario", files: Sequence[Path], plan: Plan, progress: Progress) -> Report:
+def campaign_report(scenario: Scenario, files: Sequence[Path], plan: Plan, progress: Progress) -> Report:
     fitted, seed = fit_survey(scenario, files, progress), scenario.run.seed
     estimate, words = fitted.best, OUTCOMES[plan.reduce]
     trial = _tried(fitted, SENT, np.full(len(SENT), plan.waves_later), plan, seed, progress)

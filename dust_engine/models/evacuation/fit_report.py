@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from dust_engine.scenario import Scenario
 
 
-def fit_report(scenario: "Scenario", files: Sequence[Path], progress: Progress) -> Report:
+def fit_report(scenario: Scenario, files: Sequence[Path], progress: Progress) -> Report:
     model: Any = scenario.model
     world: Any = scenario.truth
     fitted, seed = fit_survey(scenario, files, progress), scenario.run.seed

@@ -30,7 +30,7 @@ class Fitted(NamedTuple):
     notes: list[str]
 
 
-def fit_survey(scenario: "Scenario", files: Sequence[Path], progress: Progress) -> Fitted:
+def fit_survey(scenario: Scenario, files: Sequence[Path], progress: Progress) -> Fitted:
     model: Any = scenario.model
     world: Any = scenario.truth
     progress(0, 1, "Reading the survey")
@@ -46,7 +46,7 @@ def fit_survey(scenario: "Scenario", files: Sequence[Path], progress: Progress) 
     return Fitted(survey, best, tried, [*best.fit.warnings, *notes])
 
 
-def example_files(scenario: "Scenario", survey: Survey) -> dict[str, bytes]:
+def example_files(scenario: Scenario, survey: Survey) -> dict[str, bytes]:
     """A simulated survey's tables, and the arrivals of the scenario's own twin."""
     world: Any = scenario.truth
     truth, counts = world.truth(stream_key(scenario.run.seed, "truth")), []

@@ -32,7 +32,7 @@ class Survey:
         """[person] the log likelihood of their answers if every path were as likely."""
         return -(self.stages != NO_ANSWER).sum(axis=1) * np.log(STAGES * np.diff(self.residents.first) + 1)
 
-    def only(self, kept: np.ndarray) -> "Survey":
+    def only(self, kept: np.ndarray) -> Survey:
         """The people marked in [person]."""
         people, rows = self.residents, kept[self.owners]
         first = np.append(0, np.diff(people.first)[kept].cumsum())
@@ -44,7 +44,7 @@ class Survey:
             self.people[kept], self.shelters, residents, self.news[kept], self.stages[kept], options
         )
 
-    def sample(self, most: int) -> "Survey":
+    def sample(self, most: int) -> Survey:
         """At most so many people, spread evenly over ages, flood risks and distances."""
         people = self.residents
         order = np.lexsort(

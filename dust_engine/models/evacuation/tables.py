@@ -138,7 +138,7 @@ def _wave_numbers(waves: Table, people: int) -> np.ndarray:
         raise InputError(
             f"{people:,} people in {wave.max()} waves is past the limit of {MOST_PERSON_WAVES:,} answers."
         )
-    return wave - min(wave.min(), 1)
+    return wave - min(int(wave.min()), 1)
 
 
 def _answers(waves: Table, shelters: np.ndarray, listed_in: str) -> tuple[np.ndarray, np.ndarray]:

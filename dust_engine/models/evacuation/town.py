@@ -52,7 +52,7 @@ class Town:
 
     def hazards(
         self, urgency: np.ndarray, lateness: np.ndarray, appeal: np.ndarray, smoothness: np.ndarray
-    ) -> "Hazards":
+    ) -> Hazards:
         stage_odds, shelter_odds = _odds(urgency, lateness, appeal)
         paths = np.hstack([self._paths @ part for part in self._normalisers(stage_odds, shelter_odds)])
         return Hazards(paths.reshape(STAGES, *appeal.shape) * stage_odds[:, None] * shelter_odds, smoothness)

@@ -8,6 +8,7 @@ from dust_engine.data.count_file import CountSettings
 from dust_engine.data.counts import Counts, read_counts
 from dust_engine.models.footfall.dynamics import FootfallDynamics
 from dust_engine.recording import DataSettings, Recording
+lazy from dust_engine.models.footfall.counted import CountedTown
 
 
 class Footfall(FootfallDynamics):
@@ -16,7 +17,5 @@ class Footfall(FootfallDynamics):
         return read_counts(files, data)
 
     def fitted_to(self, recording: Recording) -> Any:
-        from dust_engine.models.footfall.counted import CountedTown
-
         assert isinstance(recording, Counts)
         return CountedTown(recording, **self.as_values())

@@ -22,7 +22,7 @@ class Stock(NamedTuple):
     dwellings: np.ndarray  # [block] integers
     log_price: np.ndarray  # [block]
 
-    def copy(self) -> "Stock":
+    def copy(self) -> Stock:
         return Stock(*(part.copy() for part in self))
 
 
@@ -43,12 +43,12 @@ class Behaviour:
         groups["moving rate"] = dict(zip(segments, self.rates.tolist(), strict=True))
         return {f"{group}: {name}": value for group, row in groups.items() for name, value in row.items()}
 
-    def changed(self, region: "Region", values: Mapping[str, float]) -> "Behaviour":
+    def changed(self, region: Region, values: Mapping[str, float]) -> Behaviour:
         return self.from_named(region, self.named(region.segments) | dict(values))
 
     @classmethod
-    def from_named(cls, region: "Region", values: Mapping[str, float]) -> "Behaviour":
-        def built(values: Mapping[str, float]) -> "Behaviour":
+    def from_named(cls, region: Region, values: Mapping[str, float]) -> Behaviour:
+        def built(values: Mapping[str, float]) -> Behaviour:
             def row(group: str, names: Iterable[str]) -> dict[str, float]:
                 return {name: float(values.get(f"{group}: {name}", 0.0)) for name in names}
 

@@ -70,7 +70,7 @@ class CityProblem(Problem):
         return example | {"fitted-tables.zip": as_zip(self.region, values)}
 
 
-def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
+def pose(scenario: Scenario, files: Sequence[Path]) -> CityProblem:
     model, truth = scenario.model, None
     assert isinstance(model, LandUseDynamics)
     region = model.own_region(files)
@@ -102,7 +102,7 @@ def pose(scenario: "Scenario", files: Sequence[Path]) -> CityProblem:
     )  # fmt: skip
 
 
-def simulated_region(scenario: "Scenario") -> tuple[Region, np.ndarray]:
+def simulated_region(scenario: Scenario) -> tuple[Region, np.ndarray]:
     """Surveys of the live twin's own truth, and its [parameter] values."""
     world, seed = scenario.truth, scenario.run.seed
     assert isinstance(world, LandUseDynamics)

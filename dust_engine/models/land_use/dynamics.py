@@ -17,6 +17,7 @@ from dust_engine.randomness import generator
 from dust_engine.recording import DataSettings
 from dust_engine.settings import choice, file, integer, number, text
 from dust_engine.state import NOBODY, Field, Schema, State
+lazy from dust_engine.models.land_use.reading import read_region
 
 LEAST_PRODUCTION = 1e-12  # keeps a logarithm finite
 MOST_LOG_GROWTH = 20.0
@@ -120,8 +121,6 @@ class LandUseDynamics(Model):
 
     def own_region(self, files: Sequence[Path]) -> Region | None:
         """What these files hold or, with none, `tables`. None for the synthetic city."""
-        from dust_engine.models.land_use.reading import read_region
-
         return read_region(files) if files else own_region(Path(self.tables)) if self.tables else None
 
     @cached_property
@@ -169,6 +168,4 @@ def own_region(path: Path) -> Region:
 
 @lru_cache(maxsize=2)
 def _own_region(path: Path, stamps: tuple[int, ...]) -> Region:
-    from dust_engine.models.land_use.reading import read_region  # the synthetic city does without the readers
-
     return read_region([path])

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from shapely.errors import ShapelyError
 from shapely.geometry import shape
+lazy from pyproj import Transformer
 
 from dust_engine.errors import InputError
 from dust_engine.models.station.hall import Hall, rectangular_hall
@@ -176,8 +177,6 @@ def _assembled(name: str, parts: list[_Part]) -> Floor:
 
 
 def _projected(parts: list[_Part], longitude: float, latitude: float) -> tuple[list[_Part], int]:
-    from pyproj import Transformer  # slow to import
-
     code = (32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60  # the UTM zone
     project = Transformer.from_crs(4326, code, always_xy=True).transform
     moved = shapely.transform([part.geometry for part in parts], project, interleaved=False)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+lazy from scipy.sparse.csgraph import dijkstra
 
 from dust_engine.compiled import inline, kernel, lean_kernel
 from dust_engine.models.station.walls import (
@@ -53,8 +54,6 @@ def turning_points(floor: Any) -> np.ndarray:
 
 
 def find_routes(walls: Walls, turns: np.ndarray, pieces: np.ndarray) -> Routes:
-    from scipy.sparse.csgraph import dijkstra  # slow to import, and an empty hall does without
-
     nodes = np.concatenate([(pieces[:, :2] + pieces[:, 2:]) / 2, turns])
     legs = _legs(walls, nodes)
     remaining, onward = dijkstra(legs, directed=False, indices=range(len(pieces)), return_predecessors=True)

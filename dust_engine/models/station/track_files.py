@@ -6,6 +6,7 @@ from typing import Any
 
 from dust_engine.recording import DataSettings, Recording
 from dust_engine.settings import choice, number, text
+lazy from dust_engine.data.tracks import read_tracks
 
 
 class TrackFileSettings(DataSettings):
@@ -38,8 +39,6 @@ class TrackFileSettings(DataSettings):
 
 
 def read_track_files(files: Sequence[Path], data: DataSettings) -> Recording:
-    from dust_engine.data.tracks import read_tracks  # a twin does without the readers
-
     assert isinstance(data, TrackFileSettings)
     how = data.reading()
     return read_tracks(files, how.pop("headings"), **how)

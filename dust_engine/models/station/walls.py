@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+lazy from scipy.ndimage import distance_transform_edt
 
 from dust_engine.compiled import inline, lean_kernel
 
@@ -41,8 +42,6 @@ def ring_segments(lines: Any) -> np.ndarray:
 
 
 def index_walls(floor: Any, width: float, height: float, pieces: np.ndarray, targets: int) -> Walls:
-    from scipy.ndimage import distance_transform_edt  # slow to import, and an empty hall does without
-
     most = min(MOST_CELLS, MOST_SIGHT_LINES / targets)
     cell = _ODD * max(min(FINEST_CELL, math.sqrt(floor.area) / 40), math.sqrt(width * height / most))
     columns, rows = int(width / cell) + 1, int(height / cell) + 1
