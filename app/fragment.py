@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import param
 from panel.custom import JSComponent
 
+from dust_app.event_loop import on_loop
 from dust_app.markup import asset
 
 
@@ -22,6 +23,7 @@ class Fragment(JSComponent):
         super().__init__(html=html, margin=0, sizing_mode="stretch_width")
         self._on_input = on_input
 
+    @on_loop
     def _handle_msg(self, data: Any) -> None:
         match data:
             case [str(name), str(value)]:

@@ -14,6 +14,7 @@ from tornado.ioloop import IOLoop
 
 from dust_app import pages
 from dust_app.classroom.room import Room
+from dust_app.event_loop import adopt_running_loop, on_loop
 from dust_app.limits import allowed
 from dust_app.live.link import FrameSocket, open_tabs
 from dust_engine.experiment import Experiment
@@ -24,6 +25,7 @@ class Site:
 
     def __init__(self, builders: dict[str, Any]) -> None:
         settings.perform_document_validation = False  # it warns of layouts that the first frame fills
+        adopt_running_loop()
         self.routes = set(builders)
         self.application = BokehTornado(
             build_applications(builders, title="DustLab", location=False),
@@ -53,4 +55,4 @@ class Site:
 
 def _builder(module: str, opening: pages.Opening) -> Any:
     build = import_module(f"dust_app.pages.{module}").build
-    return lambda: build(opening)  # Panel calls a plain function for each visitor, but not a partial
+    return on_loop(lambda: build(opening))  # Panel calls a plain function for each visitor, but not a partial

@@ -1,19 +1,21 @@
 """The station's kernel inside real runs, beside JuPedSim's collision-free speed model.
 
-python benchmarks/crowd.py     # needs the `benchmark` extra
+python benchmarks/crowd.py [PYTHON]     # JuPedSim has no build for 3.15, so the default is python3.14
 """
 
-import math
+import subprocess
+import sys
 import time
+from pathlib import Path
 
-import jupedsim
 import numpy as np
+from peers import peer_python
 
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
 
 ROUNDS = 3
-FLOOR_EACH = 20  # m²
+JUPEDSIM = "jupedsim==1.4.2"
 RUNS = [
     ("station-paper", {"filter.members": 1000}),
     ("station-1000", {}),
@@ -22,49 +24,18 @@ RUNS = [
 ]
 
 
-def jupedsim_crowd(people: int) -> jupedsim.Simulation:
-    """People on a jittered grid in a square hall, bound for two exits that none reaches while timed."""
-    columns, spacing = math.ceil(people**0.5), FLOOR_EACH**0.5
-    side = columns * spacing
-    simulation = jupedsim.Simulation(
-        model=jupedsim.CollisionFreeSpeedModel(),
-        geometry=[(0, 0), (side + 80, 0), (side + 80, side), (0, side)],
-    )
-    routes = []
-    for y in (side / 3, 2 * side / 3):
-        stage = simulation.add_exit_stage(
-            [(side + 79, y), (side + 80, y), (side + 80, y + 2), (side + 79, y + 2)]
-        )
-        routes.append(
-            {"stage_id": stage, "journey_id": simulation.add_journey(jupedsim.JourneyDescription([stage]))}
-        )
-    rng = np.random.default_rng(1)
-    for person in range(people):
-        place = (np.array(divmod(person, columns)) + rng.uniform(0.2, 0.8, 2)) * spacing
-        walker = {"position": tuple(place), "desired_speed": rng.uniform(0.8, 1.8), **routes[person % 2]}
-        simulation.add_agent(jupedsim.CollisionFreeSpeedModelAgentParameters(**walker))
-    return simulation
-
-
-def jupedsim_rate(simulation: jupedsim.Simulation) -> float:
-    people = simulation.agent_count()
-    iterations = min(max(400_000 // people, 3), 1000)
-    started = time.process_time()
-    simulation.iterate(iterations)
-    seconds = time.process_time() - started
-    assert simulation.agent_count() == people
-    return people * iterations / seconds
-
-
-def compare_rates() -> None:
+def compare_rates(python: Path) -> None:
     print("| Run | Members | DustLab | JuPedSim | Ratio | `coverage90` |\n|---|---|---|---|---|---|")
     for preset, settings in RUNS:
         scenario = Scenario.load(preset, {"run.threads": 1, **settings})
-        peer, ours, theirs = jupedsim_crowd(scenario.model.agents), [], []
-        for _ in range(ROUNDS):
-            summary = Experiment(scenario).run()
-            ours.append(summary["agent_steps"] / summary["seconds"]["step"])
-            theirs.append(jupedsim_rate(peer))
+        command = [python, Path(__file__).with_name("jupedsim_crowd.py"), str(scenario.model.agents)]
+        ours, theirs = [], []
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+            for _ in range(ROUNDS):
+                print(file=peer.stdin, flush=True)
+                theirs.append(float(peer.stdout.readline()))
+                summary = Experiment(scenario).run()
+                ours.append(summary["agent_steps"] / summary["seconds"]["step"])
         rates = f"{max(ours) / 1e6:.0f} | {max(theirs) / 1e6:.2f} | {max(ours) / max(theirs):.0f}×"
         coverage = f"{summary['coverage90']:.0%}" if scenario.filter.assimilates else "no filter"
         print(f"| `{preset}` | {scenario.filter.members:,} | {rates} | {coverage} |", flush=True)
@@ -92,5 +63,5 @@ def compare_threads() -> None:
 
 
 if __name__ == "__main__":
-    compare_rates()
+    compare_rates(peer_python(sys.argv[1] if sys.argv[1:] else "python3.14", JUPEDSIM))
     compare_threads()

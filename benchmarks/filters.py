@@ -1,9 +1,9 @@
 """The Lorenz table, and whole runs timed beside DAPPER's on the same set-ups.
 
     python benchmarks/filters.py                 # accuracy, then speed
-    python benchmarks/filters.py --only speed --python /path/to/python3.12
+    python benchmarks/filters.py --only speed
 
-DAPPER needs Python 3.12 or later, and is installed from PyPI into an environment of its own in the
+DAPPER is installed from PyPI into an environment of its own in the
 user's cache. Both sides simulate the truth and the readings, assimilate and score, on one thread.
 """
 
@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import platformdirs
+from peers import peer_python
 
 from dust_engine.experiment import Experiment
 from dust_engine.scenario import Scenario
@@ -94,18 +94,6 @@ def theirs(python: Path, row: Row, seed: int) -> list[float]:
     return json.loads(output.splitlines()[-1])
 
 
-def dapper_python(base: str) -> Path:
-    folder = platformdirs.user_cache_path("dustlab") / DAPPER.replace("==", "-")
-    python, ready = folder / ("Scripts" if os.name == "nt" else "bin") / "python", folder / "ready"
-    if not ready.exists():
-        if subprocess.call([base, "-c", "import sys; sys.exit(sys.version_info < (3, 12))"]):
-            sys.exit("DAPPER needs Python 3.12 or later. Name one with --python.")
-        subprocess.check_call([base, "-m", "venv", "--clear", folder])
-        subprocess.check_call([python, "-m", "pip", "install", "--quiet", "--no-compile", DAPPER])
-        ready.touch()
-    return python
-
-
 def accuracy() -> None:
     print("| Lorenz model, filter, members | Stated | Median error | Range over 5 seeds | Spread |")
     print("|---|---|---|---|---|")
@@ -137,9 +125,9 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--only", choices=("accuracy", "speed"))
-    parser.add_argument("--python", default=sys.executable, help="a Python 3.12 or later, for DAPPER")
+    parser.add_argument("--python", default=sys.executable, help="the Python for DAPPER's environment")
     arguments = parser.parse_args()
     if arguments.only != "speed":
         accuracy()
     if arguments.only != "accuracy":
-        speed(dapper_python(arguments.python))
+        speed(peer_python(arguments.python, DAPPER))

@@ -12,6 +12,8 @@ import warnings
 from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -117,7 +119,8 @@ def _tidy(name: str) -> str:
 
 
 def _run(name: str, path: Path, code: bytes) -> type:
-    module = ModuleType(f"dustlab_model_{name.replace('-', '_')}")
+    own_name = f"dustlab_model_{name.replace('-', '_')}"
+    module = module_from_spec(ModuleSpec(own_name, SourceFileLoader(own_name, str(path))))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:

@@ -24,6 +24,7 @@ from bokeh.models import ColumnDataSource, CustomJS, Range1d, Spacer
 from bokeh.models.widgets import Div
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from dust_app.event_loop import when_closed
 from dust_app.markup import asset
 from dust_app.plots import Updates
 
@@ -53,7 +54,7 @@ class Link:
         self._answered = asyncio.Event()
         given = {"key": self.key, "resumes": resumes, "gate": self._gate, "sent": sent, "painted": painted}
         document.js_on_event("document_ready", CustomJS(args=given, code=asset("link.js"), module=False))
-        document.on_session_destroyed(self._hang_up)
+        when_closed(document, self._hang_up)
 
     @property
     def clear(self) -> bool:
@@ -97,7 +98,7 @@ class Link:
         self._answered.clear()
         self.closed.set()
 
-    def _hang_up(self, _: Any) -> None:
+    def _hang_up(self) -> None:
         if self.socket:
             self.socket.close()
         self.close()
@@ -112,7 +113,7 @@ class Link:
     async def _apply(self, updates: Updates) -> None:
         done = asyncio.get_running_loop().create_future()
 
-        def apply() -> None:
+        async def apply() -> None:  # Bokeh keeps a coroutine on the event loop
             try:
                 with pn.io.hold(self._document):
                     for (model, name), value in updates.items():

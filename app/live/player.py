@@ -12,6 +12,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Protocol
 
+from dust_app.event_loop import on_loop
 from dust_app.live.link import Link, Stamp, prepared
 from dust_app.live.pace import Pace
 from dust_app.live.run import Run
@@ -48,10 +49,12 @@ class Player:
         self._drawn_fully, self._answered, self._stale = 0.0, 0, False
         self._job: asyncio.Future[tuple[Updates, Stamp]] | None = None
 
+    @on_loop
     def redraw(self) -> None:
         self._stale = True
         self._woken.set()
 
+    @on_loop
     def request(self, action: Callable[[], None]) -> bool:
         """Do this to the run before the next frame, and draw that frame in full. False if too many wait."""
         if taken := len(self._requests) < MOST_REQUESTS:

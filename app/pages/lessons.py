@@ -10,6 +10,7 @@ from bokeh.document import Document
 from bokeh.models import CustomJS, GlobalInlineStyleSheet, Row, Spacer
 
 from dust_app.download import Download
+from dust_app.event_loop import when_closed
 from dust_app.fragment import Fragment
 from dust_app.lessons.bayes import Bayes
 from dust_app.lessons.bayes_chart import BayesChart, bayes_words
@@ -66,7 +67,7 @@ class LessonPage:
         main = pn.pane.Bokeh(self._main, sizing_mode="stretch_both", margin=0)
         self.template = framed("lessons", regions | {"main": main, "hidden": pn.pane.Bokeh(unseen)})
         task = asyncio.get_running_loop().create_task(self._play())
-        document.on_session_destroyed(lambda _, task=task: task.cancel())  # type: ignore[misc]
+        when_closed(document, task.cancel)
 
     async def _play(self) -> None:
         playing = asyncio.create_task(self._player.play())

@@ -9,6 +9,7 @@ import panel as pn
 from bokeh.document import Document
 from bokeh.models import CustomJS, Row
 
+from dust_app.event_loop import when_closed
 from dust_app.feed_view import feed_status
 from dust_app.fragment import Fragment
 from dust_app.links import linked_scenario
@@ -78,7 +79,7 @@ class LivePage:
         self.template = framed(self.module, regions | {"main": main, "hidden": hidden})
         self._player.request(partial(self._begin, link))
         task = asyncio.get_running_loop().create_task(self._play())
-        document.on_session_destroyed(lambda _, task=task: task.cancel())  # type: ignore[misc]
+        when_closed(document, task.cancel)
 
     async def _play(self) -> None:
         if earlier := await earlier_run(self._link):

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import panel as pn
 import param
 
+from dust_app.event_loop import when_closed
 from dust_app.fragment import Fragment
 from dust_app.live.form import Control
 from dust_app.markup import asset, render
@@ -40,13 +41,13 @@ _log = logging.getLogger(__name__)
 def build(opening: Opening) -> pn.Template:
     document, desk = pn.state.curdoc, Desk.of(pn.state.cookies)
     assert document
-    document.on_session_destroyed(lambda _, desk=desk: desk.leave())  # type: ignore[misc]
+    when_closed(document, desk.leave)
     if "play" in pn.state.session_args and desk.whole:
         with suppress(InputError):  # the preview then gives the cause
             scenario = scenario_of(list(desk.whole.values()), desk.settings)
             return UploadedRun(Opening(scenario, None), document).template
     page = UploadPage(desk)
-    document.on_session_destroyed(lambda _, page=page: page.dropzone.abandon())  # type: ignore[misc]
+    when_closed(document, page.dropzone.abandon)
     return page.template
 
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import panel as pn
 from bokeh.document import Document
 
+from dust_app.event_loop import when_closed
 from dust_app.limits import allowed, check_room
 from dust_app.links import check_public, live_link
 from dust_app.markup import render
@@ -36,12 +37,12 @@ from dust_engine.studies.job import Job
 def build(page: str, opening: Opening) -> pn.Template:
     document, desk = pn.state.curdoc, Desk.of(pn.state.cookies)
     assert document
-    document.on_session_destroyed(lambda _, desk=desk: desk.leave())  # type: ignore[misc]
+    when_closed(document, desk.leave)
     query = {key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()}
     if scenario := desk.offered.get(query.get("play", "")):
         return UploadedRun(Opening(scenario, None), document).template
     shown = AnalysisPage(page, opening, document, desk)
-    document.on_session_destroyed(lambda _, shown=shown: shown.dropzone.abandon())  # type: ignore[misc]
+    when_closed(document, shown.dropzone.abandon)
     for name in "analysis", "scene":
         if name in query:
             shown.on_input(name, query[name])

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import param
 from panel.custom import JSComponent
 
+from dust_app.event_loop import on_loop
 from dust_app.markup import asset
 from dust_app.upload.desk import COOKIE, Desk
 from dust_engine.errors import InputError
@@ -36,6 +37,7 @@ class Dropzone(JSComponent):
             self._desk.remove(self._key)
         self._key = ""
 
+    @on_loop
     def _handle_msg(self, data: Any) -> None:
         go_on = False
         try:

@@ -1,6 +1,4 @@
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dustlab
+from benchmarks.land_use_numpy import solve as plain_solve
 from dust_engine.calibration.problem import NoConvergenceError
 from dust_engine.models.land_use.city import FLOORSPACE, TRANSPORTABLE
 from dust_engine.models.land_use.rents import InfeasibleSupplyError, clear_rents
 from dust_engine.models.land_use.shadow_prices import fit_shadow_prices
 from dust_engine.models.land_use.solver import solve, spectral_radius
 from dust_engine.models.land_use.synthetic import synthetic_city
-
-plain_solve = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "land_use_numpy.py")["solve"]
 
 
 @given(st.integers(0, 1000), st.integers(2, 6))

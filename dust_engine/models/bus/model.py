@@ -137,8 +137,6 @@ class Bus(BusSettings):
         times = np.where(np.isfinite(times[2]) & (times[1] > now), np.maximum(times, now), np.nan)
         return [Arrivals(*times[:, :, bus]) for bus in range(len(slots))]
 
-    # Replays. Their modules need pandas, which is slow to import.
-
     def read(self, files: Sequence[Path], data: DataSettings) -> Recording:
         assert isinstance(data, BusFileSettings)
         return read_buses(files, data.headings(), data.route, data.timezone, data.date_order)

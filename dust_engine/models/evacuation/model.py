@@ -1,4 +1,4 @@
-"""The evacuation model, with its ways in from arrivals and surveys. Each is imported on first use."""
+"""The evacuation model, with its ways in from arrivals and surveys."""
 
 from collections.abc import Sequence
 from pathlib import Path

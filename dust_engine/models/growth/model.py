@@ -1,4 +1,4 @@
-"""The growth model, with its ways in from tables and analyses. Each is imported on first use."""
+"""The growth model, with its ways in from tables and analyses."""
 
 from collections.abc import Sequence
 from pathlib import Path
