@@ -93,7 +93,7 @@ class Results:
 
 def _marks(figure: Any, name: str, **kinds: tuple[str, dict[str, Any]]) -> dict[str, Any]:
     """Add HoloViews elements, each by its type and style, to a figure. Returns their renderers."""
-    elements = []
+    painter, elements = BokehRenderer.instance(), []  # its import registers the styles used below
     for kind, style in kinds.values():
         element, values = getattr(hv, kind), [*(["text"] * (kind == "Labels")), "shade"]
         point = (0.0,) * (4 if kind in ("Segments", "Rectangles") else 2)
@@ -101,7 +101,7 @@ def _marks(figure: Any, name: str, **kinds: tuple[str, dict[str, Any]]) -> dict[
         # Two shades, since HoloViews would make a constant of one. Results replace these rows.
         rows = [(*point, *[shade] * len(values)) for shade in ("black", "white")]
         elements.append(element(rows, vdims=values).opts(backend="bokeh", **style))
-    drawn = BokehRenderer.instance().get_plot(hv.Overlay(elements), doc=Document())
+    drawn = painter.get_plot(hv.Overlay(elements), doc=Document())
     renderers = dict(zip(kinds, drawn.state.renderers, strict=True))
     for layer, renderer in renderers.items():
         renderer.update(nonselection_glyph=None, selection_glyph=None)

@@ -52,6 +52,7 @@ def test_a_forecast_is_refused_mended_assessed_and_exported(serve, visit, tmp_pa
 
     report = tmp_path / "report.html"
     report.write_text(downloaded(page, page.page.get_by_text("Export report").click), encoding="utf-8")
+    assert "/frames?" not in report.read_text(encoding="utf-8")
     page.page.set_viewport_size({"width": 390, "height": 800})
     page.page.wait_for_function("document.documentElement.scrollWidth <= 390")
     page.page.goto(report.as_uri())  # `visit` fails on any request to a host
