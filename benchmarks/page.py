@@ -2,7 +2,7 @@
 
 With `--mesa PYTHON`, Mesa's dashboard is measured in the same run. It needs an environment of its own:
 
-    python3.12 -m venv mesa
+    python3.14 -m venv mesa
     mesa/bin/pip install "mesa[rec]==3.5.1" "solara[assets]" "ipyvuetify<3" "ipyvue<3"
 """
 
