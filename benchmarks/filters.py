@@ -89,7 +89,7 @@ def theirs(python: Path, row: Row, seed: int) -> list[float]:
     script = DAPPER_RUN.format(module=module, cycles=CYCLES, seed=seed, method=row.dapper)
     environment = os.environ | {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     output = subprocess.check_output(
-        [python, "-c", script], env=environment, stdin=subprocess.DEVNULL, text=True
+        [python, "-Wignore", "-c", script], env=environment, stdin=subprocess.DEVNULL, text=True
     )
     return json.loads(output.splitlines()[-1])
 
