@@ -24,8 +24,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def summing_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel whose sums may be reordered, so that they run in vector registers."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+    """A kernel whose sums may be reordered, so that they run in vector registers.
+
+    Other kernels inline it. A call could reach either of two copies, which round differently, and which
+    one would depend on whether the code came from the cache.
+    """
+    return _compile(function, fastmath={"reassoc", "contract", "nsz", "arcp"}, forceinline=True)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Any:
