@@ -8,14 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from dust_engine.compiled import compiler
 from dust_engine.cores import CORES
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
-
 
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="dust-kernel")
 _delegated = threading.local()

@@ -6,13 +6,11 @@ import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 from dust_app.limits import allowed
 from dust_engine.cores import CORES
 from dust_engine.threads import cpu_seconds
-
-Outcome = TypeVar("Outcome")
 
 LONGEST_TURN = 0.1  # seconds; a job that takes longer carries on beside the next, and so holds no one up
 RECENT_SECONDS = 2.0
@@ -31,7 +29,7 @@ class Turns:
         self._floor = self._counted = 0.0  # no one saves up time by staying idle, or starts below this
         self.share = float(cores)  # of a core, for each visitor who has been active of late
 
-    async def take(self, visitor: object, job: Callable[[], Outcome]) -> Outcome:
+    async def take[Outcome](self, visitor: object, job: Callable[[], Outcome]) -> Outcome:
         """Run a job on a thread once it is this visitor's turn."""
         loop, used = asyncio.get_running_loop(), self._charge(visitor, 0)
         if self._free:
